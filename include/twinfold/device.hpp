@@ -1,0 +1,46 @@
+// Names of the places where arrays live and kernels run.
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace twinfold {
+
+/// Only a name: a GPU that is not there is an error when it is first used.
+class Device {
+ public:
+  /// The CPU.
+  constexpr Device() = default;
+  /// "cpu", "cuda" or "cuda:1". Anything else is a ValueError.
+  explicit Device(std::string_view name);
+  static constexpr Device cuda(int index = 0) {
+    Device device;
+    device.gpu_index_ = index;
+    return device;
+  }
+
+  constexpr bool is_cpu() const { return gpu_index_ < 0; }
+  /// The CUDA ordinal, or -1 for the CPU.
+  constexpr int gpu_index() const { return gpu_index_; }
+  /// "cpu" or "cuda:0".
+  std::string name() const;
+
+  friend constexpr bool operator==(Device, Device) = default;
+
+ private:
+  int gpu_index_ = -1;
+};
+
+inline constexpr Device cpu{};
+
+/// The CPU, then every usable GPU.
+std::vector<Device> devices();
+/// The first GPU, else the CPU.
+Device best_device();
+/// Where new arrays go when no device is named: TWINFOLD_DEVICE, else the CPU.
+Device default_device();
+/// The hardware behind a name, such as "NVIDIA H100 80GB HBM3".
+std::string describe(Device device);
+
+}  // namespace twinfold

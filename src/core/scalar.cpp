@@ -1,0 +1,111 @@
+#include "twinfold/scalar.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+#include "core/bits.hpp"
+#include "core/fail.hpp"
+#include "core/float_mode.hpp"
+
+namespace twinfold {
+namespace {
+
+constexpr std::uint64_t half_infinity = 0x7c00;
+
+double half_to_double(std::uint64_t bits) {
+  const int exponent = static_cast<int>(bits >> 10 & 31);
+  const auto fraction = static_cast<double>(bits & 1023);
+  const double special = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
+  const double magnitude = exponent == 31  ? special
+                           : exponent == 0 ? std::ldexp(fraction, -24)
+                                           : std::ldexp(fraction + 1024, exponent - 25);
+  return (bits & sign_bit(float16)) != 0 ? -magnitude : magnitude;
+}
+
+std::uint64_t double_to_half(double value) {
+  const std::uint64_t sign = std::signbit(value) ? sign_bit(float16) : 0;
+  const double magnitude = std::fabs(value);
+  if (magnitude >= 65536) return sign | half_infinity;
+  const int exponent = std::max(std::ilogb(magnitude), -14);
+  // A significand that rounds up to 2048 carries into the exponent, as it should.
+  const auto significand = static_cast<std::uint64_t>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
+  return sign | ((static_cast<std::uint64_t>(exponent + 14) << 10) + significand);
+}
+
+std::int64_t sign_extend(std::uint64_t bits, DType dtype) {
+  return static_cast<std::int64_t>((bits ^ sign_bit(dtype)) - sign_bit(dtype));
+}
+
+double float_value(std::uint64_t bits, DType dtype) {
+  if (dtype == float16) return half_to_double(bits);
+  return dtype == float32 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
+                          : std::bit_cast<double>(bits);
+}
+
+std::uint64_t saturate(double value, DType dtype) {
+  const std::uint64_t highest = is_signed(dtype) ? sign_bit(dtype) - 1 : all_bits(dtype);
+  if (std::isnan(value)) return 0;
+  if (value >= static_cast<double>(highest)) return highest;
+  if (is_unsigned(dtype)) return value <= 0 ? 0 : static_cast<std::uint64_t>(value);
+  const double lowest = -static_cast<double>(sign_bit(dtype));
+  return static_cast<std::uint64_t>(static_cast<std::int64_t>(std::max(value, lowest)));
+}
+
+template <class Number>
+std::uint64_t convert(Number value, DType dtype) {
+  if (dtype == bool_) return value != 0;
+  if constexpr (std::is_floating_point_v<Number>) {
+    if (is_integer(dtype)) return saturate(value, dtype);
+    if (std::isnan(value)) return canonical_nan(dtype);
+  }
+  if (dtype == float64) return std::bit_cast<std::uint64_t>(static_cast<double>(value));
+  if (dtype == float32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
+  if (dtype == float16) return double_to_half(static_cast<double>(value));
+  return static_cast<std::uint64_t>(value);
+}
+
+}  // namespace
+
+Scalar Scalar::from_bits(DType dtype, std::uint64_t bits) {
+  Scalar scalar = false;
+  scalar.bits_ = dtype == bool_ ? (bits & 0xff) != 0 : bits & all_bits(dtype);
+  scalar.dtype_ = dtype;
+  scalar.weak_ = false;
+  return scalar;
+}
+
+Scalar Scalar::huge_integer(double nearest) {
+  Scalar scalar = nearest;
+  scalar.huge_ = true;
+  return scalar;
+}
+
+bool Scalar::fits(DType dtype) const {
+  if (!is_integer(dtype)) return true;
+  if (!is_integer(dtype_)) return !huge_;
+  if (is_signed(dtype_) && sign_extend(bits_, dtype_) < 0)
+    return is_signed(dtype) && static_cast<std::uint64_t>(~sign_extend(bits_, dtype_)) < sign_bit(dtype);
+  return bits_ <= (is_signed(dtype) ? sign_bit(dtype) - 1 : all_bits(dtype));
+}
+
+Scalar Scalar::cast(DType dtype) const {
+  if (dtype == dtype_) return from_bits(dtype, bits_);
+  if (weak_ && !fits(dtype))
+    fail<OverflowError>("the integer {} is out of bounds for {}", to_string(*this), dtype);
+  const DefaultFloatMode mode;
+  if (is_floating(dtype_)) return from_bits(dtype, convert(float_value(bits_, dtype_), dtype));
+  // NumPy takes a Python integer to a narrow float by way of a double.
+  if (weak_ && dtype == float32) return cast(float64).cast(dtype);
+  if (is_signed(dtype_)) return from_bits(dtype, convert(sign_extend(bits_, dtype_), dtype));
+  return from_bits(dtype, convert(bits_, dtype));
+}
+
+std::string to_string(const Scalar& scalar) {
+  if (scalar.dtype() == bool_) return scalar.bits() != 0 ? "True" : "False";
+  if (is_floating(scalar.dtype())) return fmt::format("{}", scalar.as<double>());
+  return is_signed(scalar.dtype()) ? std::to_string(scalar.as<std::int64_t>())
+                                   : std::to_string(scalar.bits());
+}
+
+}  // namespace twinfold

@@ -1,0 +1,58 @@
+// The interface behind which every device sits.
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <span>
+#include <string>
+
+#include "core/machine.hpp"
+#include "ir/program.hpp"
+#include "twinfold/device.hpp"
+
+namespace twinfold::runtime {
+
+/// A program in a form that its backend can run.
+class Kernel {
+ public:
+  virtual ~Kernel() = default;
+};
+
+struct Grid {
+  std::int64_t groups = 1;
+  /// A CPU shares the groups among its threads only if this is set; otherwise the calling thread runs them.
+  bool parallel = false;
+};
+
+/// Work on one backend takes effect in the order of the calls, whichever threads make them. All functions are
+/// thread-safe, and those that may take long do so inside a `Blocking` scope.
+class Backend {
+ public:
+  virtual ~Backend() = default;
+
+  virtual const Machine& machine() const = 0;
+  virtual std::string description() const = 0;
+
+  /// Memory straight from the system, aligned to at least 64 bytes, or null if there is none.
+  /// Everything but the pool calls `runtime::allocate` instead.
+  virtual std::byte* allocate(std::size_t bytes) = 0;
+  /// Work that has been started may still be using the memory.
+  virtual void free(std::byte* memory, std::size_t bytes) noexcept = 0;
+
+  virtual std::unique_ptr<Kernel> compile(const ir::Program& program) = 0;
+  /// A CPU has finished when this returns; a GPU may not have started.
+  virtual void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) = 0;
+
+  /// Both are done with the host's memory when they return.
+  virtual void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) = 0;
+  virtual void download(std::byte* host_destination, const std::byte* source, std::size_t bytes) = 0;
+  virtual void wait() = 0;
+};
+
+/// Starts the device on first use. One that cannot be used is a DeviceError that says why.
+Backend& backend(Device device);
+
+/// Adds a GPU after the real ones, and gives its name. The tests simulate a GPU this way.
+Device add_gpu(std::unique_ptr<Backend> backend);
+
+}  // namespace twinfold::runtime

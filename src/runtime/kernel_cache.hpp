@@ -1,0 +1,16 @@
+// The kernels in memory, found by a short key so that a hit builds no IR.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string_view>
+
+#include "runtime/backend.hpp"
+
+namespace twinfold::runtime {
+
+/// Equal keys must mean equal programs. `build` is called only on a miss. The cache is bounded.
+std::shared_ptr<const Kernel> find_kernel(Device device, std::string_view key,
+                                          const std::function<ir::Program()>& build);
+
+}  // namespace twinfold::runtime
