@@ -1,14 +1,54 @@
 cmake_minimum_required(VERSION 3.25)
 project(twinfold VERSION 0.1.0 LANGUAGES C CXX)
 
-set(CMAKE_CXX_STANDARD 20)
-set(CMAKE_CXX_STANDARD_REQUIRED ON)
-set(CMAKE_CXX_EXTENSIONS OFF)
-set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+option(TWINFOLD_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
+option(TWINFOLD_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
 
-find_package(fmt REQUIRED)
+include(GNUInstallDirs)
+include(cmake/toolchain.cmake)
+include(cmake/llvm.cmake)
+
+find_package(fmt 9 REQUIRED)
+find_package(Threads REQUIRED)
+find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
+
+# What it takes to include the headers under src/.
+add_library(twinfold_internals INTERFACE)
+target_include_directories(twinfold_internals INTERFACE src)
+target_include_directories(twinfold_internals SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
+target_compile_definitions(twinfold_internals INTERFACE XXH_INLINE_ALL)
+target_link_libraries(twinfold_internals INTERFACE fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(twinfold SHARED ${sources})
-target_include_directories(twinfold PUBLIC include PRIVATE src)
-target_link_libraries(twinfold PRIVATE fmt::fmt-header-only)
+add_library(twinfold::twinfold ALIAS twinfold)
+target_compile_features(twinfold PUBLIC cxx_std_20)
+target_include_directories(twinfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(twinfold PRIVATE twinfold_internals twinfold_llvm)
+target_compile_options(twinfold PRIVATE
+  -ffunction-sections -fdata-sections -fno-semantic-interposition -fvisibility-inlines-hidden)
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_property(TARGET twinfold PROPERTY LINK_DEPENDS ${exports})
+# The build id keys the disk cache. The library is never unloaded, since its threads outlive any caller.
+target_link_options(twinfold PRIVATE
+  LINKER:--version-script=${exports},--gc-sections,-Bsymbolic-functions,--build-id=sha1,-z,nodelete)
+
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
+endif()
+
+if(TWINFOLD_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/python/CMakeLists.txt)
+  add_subdirectory(python)
+endif()
+
+if(TWINFOLD_TESTS)
+  add_subdirectory(tests)
+  file(GLOB programs CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR} examples/*.cpp bench/*.cpp)
+  foreach(program IN LISTS programs)
+    cmake_path(GET program PARENT_PATH folder)
+    cmake_path(GET program STEM name)
+    add_executable(${folder}_${name} ${program})
+    target_link_libraries(${folder}_${name} PRIVATE twinfold Threads::Threads)
+    set_target_properties(${folder}_${name} PROPERTIES OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${folder})
+  endforeach()
+endif()

@@ -1,0 +1,16 @@
+# The target twinfold_llvm: static LLVM, with code generators for the host and for NVIDIA GPUs only.
+
+# Debian installs versions side by side. Set LLVM_DIR to choose another than the newest.
+file(GLOB llvm_prefixes /usr/lib/llvm-*)
+list(SORT llvm_prefixes COMPARE NATURAL ORDER DESCENDING)
+find_package(LLVM REQUIRED CONFIG HINTS ${llvm_prefixes})
+if(LLVM_VERSION_MAJOR LESS 19)
+  message(FATAL_ERROR "Twinfold needs LLVM 19 or later, and found ${LLVM_PACKAGE_VERSION} in ${LLVM_DIR}")
+endif()
+
+llvm_map_components_to_libnames(llvm_libraries
+  OrcJIT Passes ${LLVM_NATIVE_ARCH}CodeGen ${LLVM_NATIVE_ARCH}AsmParser NVPTXCodeGen)
+
+add_library(twinfold_llvm INTERFACE)
+target_include_directories(twinfold_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
+target_link_libraries(twinfold_llvm INTERFACE ${llvm_libraries})

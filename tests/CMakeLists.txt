@@ -1,0 +1,23 @@
+find_package(GTest REQUIRED)
+find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
+# Static, so that the tests run on machines without them.
+find_library(MPFR_LIBRARY libmpfr.a REQUIRED)
+find_library(GMP_LIBRARY libgmp.a REQUIRED)
+
+file(GLOB test_sources CONFIGURE_DEPENDS cpp/*.cpp)
+add_executable(twinfold_tests ${test_sources})
+target_include_directories(twinfold_tests PRIVATE .)
+target_include_directories(twinfold_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
+target_link_libraries(twinfold_tests PRIVATE
+  twinfold twinfold_internals GTest::gmock GTest::gtest_main ${MPFR_LIBRARY} ${GMP_LIBRARY})
+# Test bodies take longer to optimise than to run.
+target_compile_options(twinfold_tests PRIVATE $<$<CONFIG:Release>:-Og>)
+
+# The IR interpreter and the GPU simulated with it. Shared, so that the Python tests can load it too.
+file(GLOB simulator_sources CONFIGURE_DEPENDS support/*.cpp)
+if(simulator_sources)
+add_library(twinfold_simulator SHARED ${simulator_sources})
+target_include_directories(twinfold_simulator PUBLIC .)
+target_link_libraries(twinfold_simulator PUBLIC twinfold twinfold_internals)
+target_link_libraries(twinfold_tests PRIVATE twinfold_simulator)
+endif()
