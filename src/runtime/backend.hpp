@@ -16,6 +16,9 @@ namespace twinfold::runtime {
 class Kernel {
  public:
   virtual ~Kernel() = default;
+
+  /// Whether its code was read from the disk cache, not generated.
+  bool from_disk = false;
 };
 
 struct Grid {
@@ -32,6 +35,8 @@ class Backend {
 
   virtual const Machine& machine() const = 0;
   virtual std::string description() const = 0;
+  /// The most memory that may be allocated at once. By default, all that the host can give this process.
+  virtual std::size_t capacity() const;
 
   /// Memory straight from the system, aligned to at least 64 bytes, or null if there is none.
   /// Everything but the pool calls `runtime::allocate` instead.
@@ -50,6 +55,7 @@ class Backend {
 };
 
 /// Starts the device on first use. One that cannot be used is a DeviceError that says why.
+/// Calls made through this reference are added to `counters`, so no backend counts for itself.
 Backend& backend(Device device);
 
 /// Adds a GPU after the real ones, and gives its name. The tests simulate a GPU this way.

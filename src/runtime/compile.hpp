@@ -1,0 +1,16 @@
+// The part of compiling a kernel that is the same on every device.
+#pragma once
+
+#include <functional>
+
+#include "runtime/backend.hpp"
+
+namespace twinfold::runtime {
+
+/// Loads the program's code from the disk cache, or else generates it, stores it there and loads it.
+/// `target` names everything that the code depends on, other than the program and the compiler.
+std::unique_ptr<Kernel> compile_cached(
+    const ir::Program& program, std::string_view target, const std::function<std::string()>& generate,
+    const std::function<std::unique_ptr<Kernel>(const std::string&)>& load);
+
+}  // namespace twinfold::runtime

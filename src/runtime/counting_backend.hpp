@@ -1,0 +1,45 @@
+// Keeps `counters` on behalf of any backend.
+#pragma once
+
+#include "runtime/backend.hpp"
+#include "runtime/counters.hpp"
+
+namespace twinfold::runtime {
+
+class CountingBackend final : public Backend {
+ public:
+  explicit CountingBackend(std::unique_ptr<Backend> inner) : inner_(std::move(inner)) {}
+
+  const Machine& machine() const override { return inner_->machine(); }
+  std::string description() const override { return inner_->description(); }
+  std::size_t capacity() const override { return inner_->capacity(); }
+  std::byte* allocate(std::size_t bytes) override { return inner_->allocate(bytes); }
+  void free(std::byte* memory, std::size_t bytes) noexcept override { inner_->free(memory, bytes); }
+  void wait() override { inner_->wait(); }
+
+  std::unique_ptr<Kernel> compile(const ir::Program& program) override {
+    auto kernel = inner_->compile(program);
+    ++(kernel->from_disk ? counters.disk_hits : counters.compiles);
+    return kernel;
+  }
+
+  void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
+    ++counters.launches;
+    inner_->launch(kernel, grid, arguments);
+  }
+
+  void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) override {
+    inner_->upload(destination, host_source, bytes);
+    if (machine().is_gpu) counters.bytes_uploaded += static_cast<std::int64_t>(bytes);
+  }
+
+  void download(std::byte* host_destination, const std::byte* source, std::size_t bytes) override {
+    inner_->download(host_destination, source, bytes);
+    if (machine().is_gpu) counters.bytes_downloaded += static_cast<std::int64_t>(bytes);
+  }
+
+ private:
+  std::unique_ptr<Backend> inner_;
+};
+
+}  // namespace twinfold::runtime

@@ -1,0 +1,123 @@
+#include "runtime/cpu/cpu_backend.hpp"
+
+#include <algorithm>
+#include <atomic>
+
+#include "codegen/codegen.hpp"
+#include "core/blocking.hpp"
+#include "core/fail.hpp"
+#include "core/float_mode.hpp"
+#include "runtime/compile.hpp"
+#include "runtime/cpu/host_memory.hpp"
+#include "runtime/cpu/thread_pool.hpp"
+#include "runtime/host.hpp"
+#include "runtime/settings.hpp"
+
+namespace twinfold::runtime {
+namespace {
+
+constexpr int max_threads = 4096;
+
+struct CpuKernel final : Kernel {
+  CpuKernel(const ir::Program& program, std::string_view object)
+      : code(object),
+        parameters(program.parameters),
+        // The local scratch starts at the first aligned address after the group's.
+        scratch_bytes(program.group_scratch_bytes + ir::scratch_alignment + program.local_scratch_bytes) {}
+
+  void run(std::int64_t first, std::int64_t end, const std::uint64_t* arguments, std::byte* scratch) const {
+    const DefaultFloatMode float_mode;
+    const codegen::HostCode::Entry entry = code.entry();
+    for (std::int64_t group = first; group < end; ++group) entry(arguments, group, scratch);
+  }
+
+  codegen::HostCode code;
+  std::size_t parameters;
+  std::size_t scratch_bytes;
+};
+
+void run_in_parallel(const CpuKernel& kernel, std::int64_t groups, const std::uint64_t* arguments,
+                     int processors) {
+  const auto threads = static_cast<int>(std::min<std::int64_t>(groups, processors));
+  alignas(64) std::atomic<std::int64_t> next = 0;
+  const auto take_groups = [&] {
+    // The caller has its scratch already, so a worker without any can leave the work to others.
+    std::byte* scratch = thread_scratch(kernel.scratch_bytes);
+    if (scratch == nullptr) return;
+    // Long runs of groups come first, for the prefetcher, and short ones last, so that all threads end
+    // together.
+    for (std::int64_t first = next; first < groups;) {
+      const std::int64_t end = first + std::max<std::int64_t>(1, (groups - first) / threads / 4);
+      if (!next.compare_exchange_weak(first, end)) continue;
+      kernel.run(first, end, arguments, scratch);
+      first = next;
+    }
+  };
+  const Blocking blocking;
+  run_together(threads, std::cref(take_groups));
+}
+
+codegen::HostTarget chosen_target() {
+  try {
+    return codegen::host_target(setting("TWINFOLD_CPU"));
+  } catch (const DeviceError& error) {
+    fail<DeviceError>("TWINFOLD_CPU: {}", error.what());
+  }
+}
+
+class CpuBackend final : public Backend {
+ public:
+  const Machine& machine() const override { return machine_; }
+
+  std::string description() const override {
+    return fmt::format("{} ({}, {} thread{})", host::processor_name(), target_.cpu, machine_.processors,
+                       machine_.processors == 1 ? "" : "s");
+  }
+
+  std::byte* allocate(std::size_t bytes) override { return allocate_on_host(bytes); }
+  void free(std::byte* memory, std::size_t bytes) noexcept override { free_on_host(memory, bytes); }
+
+  std::unique_ptr<Kernel> compile(const ir::Program& program) override {
+    return compile_cached(
+        program, fmt::format("{} {} {}", target_.cpu, target_.features, target_.vector_bytes),
+        [&] { return codegen::compile_for_host(program, target_); },
+        [&](const std::string& object) { return std::make_unique<CpuKernel>(program, object); });
+  }
+
+  void launch(const Kernel& any_kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
+    const auto& kernel = static_cast<const CpuKernel&>(any_kernel);
+    expect(arguments.size() >= kernel.parameters, "an argument for each parameter");
+    std::byte* scratch = thread_scratch(kernel.scratch_bytes);
+    if (scratch == nullptr) [[unlikely]]
+      fail<MemoryError>("out of memory on cpu: cannot allocate {} bytes of scratch", kernel.scratch_bytes);
+
+    if (grid.parallel)
+      run_in_parallel(kernel, grid.groups, arguments.data(), machine_.processors);
+    else
+      kernel.run(0, grid.groups, arguments.data(), scratch);
+  }
+
+  void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) override {
+    std::copy_n(host_source, bytes, destination);
+  }
+  void download(std::byte* host_destination, const std::byte* source, std::size_t bytes) override {
+    std::copy_n(source, bytes, host_destination);
+  }
+  void wait() override {}
+
+ private:
+  codegen::HostTarget target_ = chosen_target();
+  Machine machine_{
+      .is_gpu = false,
+      .vector_bytes = target_.vector_bytes,
+      .processors =
+          static_cast<int>(integer_setting("TWINFOLD_THREADS", 1, max_threads).value_or(host::processors())),
+      .cache_bytes = host::cache_bytes(),
+  };
+};
+
+}  // namespace
+
+std::unique_ptr<Backend> make_cpu_backend() { return std::make_unique<CpuBackend>(); }
+
+}  // namespace twinfold::runtime

@@ -1,0 +1,120 @@
+#include "runtime/cpu/thread_pool.hpp"
+
+#include <linux/futex.h>
+#include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <chrono>
+#include <csignal>
+
+#include "runtime/locks.hpp"
+
+namespace twinfold::runtime {
+namespace {
+
+void relax() {
+#ifdef __x86_64__
+  __builtin_ia32_pause();
+#else
+  asm volatile("yield");
+#endif
+}
+
+/// A number that threads can wait on. Unlike `std::atomic::wait` it spins for long enough to bridge the gap
+/// between two kernels, and wakes only as many threads as are wanted.
+class alignas(64) Signal {
+ public:
+  std::atomic<int> value = 0;
+
+  /// May return early.
+  void wait_while(int old) {
+    const auto deadline = std::chrono::steady_clock::now() + spin_time;
+    do {
+      for (int turn = 0; turn < 16; ++turn) {
+        if (value != old) return;
+        relax();
+      }
+    } while (std::chrono::steady_clock::now() < deadline);
+    ++sleepers_;
+    syscall(SYS_futex, &value, FUTEX_WAIT_PRIVATE, old, nullptr);
+    --sleepers_;
+  }
+
+  /// Call after changing the value.
+  void wake(int threads) {
+    if (sleepers_ > 0) syscall(SYS_futex, &value, FUTEX_WAKE_PRIVATE, threads);
+  }
+
+ private:
+  /// About what it costs to sleep and be woken, so that spinning at worst doubles that cost.
+  static constexpr std::chrono::microseconds spin_time{50};
+
+  std::atomic<int> sleepers_ = 0;
+};
+
+/// A task is offered as a number of seats. Workers take them, and the caller withdraws those that are left
+/// once the work is gone.
+class ThreadPool {
+ public:
+  bool has_lost_its_threads() const { return generation_ != fork_generation(); }
+
+  void run(int helpers, const std::function<void()>& task) {
+    if (workers_ < helpers) grow_to(helpers);
+    task_ = &task;
+    finished_.value = 0;
+    seats_.value = helpers;
+    seats_.wake(helpers);
+    task();
+    const int seated = helpers - seats_.value.exchange(0);
+    for (int done = finished_.value; done != seated; done = finished_.value) finished_.wait_while(done);
+  }
+
+ private:
+  /// If the system refuses a thread, the others do its share.
+  void grow_to(int workers) {
+    // Workers inherit a mask that blocks every signal, which leaves those to the program's own threads.
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    const auto entry = [](void* pool) -> void* { static_cast<ThreadPool*>(pool)->work(); };
+    for (pthread_t thread{}; workers_ < workers && pthread_create(&thread, nullptr, entry, this) == 0;
+         ++workers_)
+      pthread_detach(thread);
+    pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  }
+
+  [[noreturn]] void work() {
+    pthread_setname_np(pthread_self(), "twinfold");
+    while (true) {
+      int seats = seats_.value;
+      if (seats == 0) {
+        seats_.wait_while(0);
+      } else if (seats_.value.compare_exchange_weak(seats, seats - 1)) {
+        (*task_)();
+        ++finished_.value;
+        finished_.wake(1);
+      }
+    }
+  }
+
+  Signal seats_;
+  Signal finished_;
+  const std::function<void()>* task_ = nullptr;
+  int workers_ = 0;
+  int generation_ = fork_generation();
+};
+
+}  // namespace
+
+void run_together(int threads, const std::function<void()>& task) {
+  if (threads <= 1) return task();
+  // Never destroyed: the workers sleep on it until the process ends.
+  static ThreadPool* pool = nullptr;
+  const auto lock = hold(Lock::threads);
+  if (pool == nullptr || pool->has_lost_its_threads()) pool = new ThreadPool;
+  pool->run(threads - 1, task);
+}
+
+}  // namespace twinfold::runtime

@@ -1,0 +1,159 @@
+#include "runtime/cuda/cuda_backend.hpp"
+
+#include <array>
+#include <bit>
+#include <limits>
+
+#include "codegen/codegen.hpp"
+#include "core/blocking.hpp"
+#include "core/fail.hpp"
+#include "runtime/compile.hpp"
+#include "runtime/cuda/module.hpp"
+
+namespace twinfold::runtime::cuda {
+namespace {
+
+constexpr int oldest_compute_capability = 70;
+
+struct Installation {
+  std::unique_ptr<const Driver> driver;
+  /// Why there is no driver.
+  std::string problem;
+};
+
+const Installation& installation() {
+  static const auto* const found = []() -> Installation* {
+    try {
+      return new Installation{std::make_unique<Driver>(), {}};
+    } catch (const Error& error) {
+      return new Installation{nullptr, error.what()};
+    }
+  }();
+  return *found;
+}
+
+int compute_capability(const Driver& driver, int index) {
+  DeviceHandle device = 0;
+  driver.device_get(&device, index);
+  return 10 * driver.attribute(device, DeviceAttribute::compute_capability_major) +
+         driver.attribute(device, DeviceAttribute::compute_capability_minor);
+}
+
+struct CudaKernel final : Kernel {
+  CudaKernel(const Context& context, const ir::Program& program, const std::string& cubin)
+      : parameters(program.parameters),
+        group_size(program.group_size),
+        shared_bytes(static_cast<int>(program.group_scratch_bytes)),
+        module(context, cubin),
+        function(module.function(codegen::ptx_entry, shared_bytes)) {}
+
+  std::size_t parameters;
+  int group_size;
+  int shared_bytes;
+  Module module;
+  FunctionHandle function;
+};
+
+/// Everything goes on the legacy default stream, so it is in order with itself and with the default streams
+/// of other libraries.
+class CudaBackend final : public Backend {
+ public:
+  CudaBackend(const Driver& driver, Device device)
+      : driver_(driver),
+        context_(driver, device),
+        compute_capability_(compute_capability(driver, device.gpu_index())) {
+    const DeviceHandle handle = context_.device_handle();
+    machine_ = {.is_gpu = true,
+                .vector_bytes = 16,
+                .processors = driver.attribute(handle, DeviceAttribute::multiprocessors),
+                .cache_bytes = driver.attribute(handle, DeviceAttribute::l2_cache_bytes)};
+    driver.device_get_name(name_.data(), static_cast<int>(name_.size()), handle);
+    driver.device_total_memory(&capacity_, handle);
+  }
+
+  const Machine& machine() const override { return machine_; }
+  std::string description() const override { return name_.data(); }
+  std::size_t capacity() const override { return capacity_; }
+
+  std::byte* allocate(std::size_t bytes) override {
+    const Context::Scope scope(context_);
+    DevicePointer memory = 0;
+    const Result result = driver_.memory_allocate.unchecked(&memory, bytes);
+    if (result == Result::out_of_memory) return nullptr;
+    driver_.check(result, driver_.memory_allocate.name);
+    return std::bit_cast<std::byte*>(memory);
+  }
+
+  void free(std::byte* memory, std::size_t) noexcept override {
+    context_.dispose(driver_.memory_free, std::bit_cast<DevicePointer>(memory));
+  }
+
+  std::unique_ptr<Kernel> compile(const ir::Program& program) override {
+    return compile_cached(
+        program, fmt::format("sm_{} driver {}", compute_capability_, driver_.version),
+        [&] { return assemble(context_, codegen::compile_to_ptx(program, compute_capability_)); },
+        [&](const std::string& cubin) { return std::make_unique<CudaKernel>(context_, program, cubin); });
+  }
+
+  void launch(const Kernel& any_kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
+    const auto& kernel = static_cast<const CudaKernel&>(any_kernel);
+    expect(arguments.size() >= kernel.parameters, "an argument for each parameter");
+    expect(grid.groups <= std::numeric_limits<std::int32_t>::max(), "a grid within CUDA's limit");
+    if (grid.groups <= 0) return;
+    const Context::Scope scope(context_);
+    void* block = const_cast<std::uint64_t*>(arguments.data());
+    driver_.launch_kernel(kernel.function, static_cast<unsigned>(grid.groups), 1, 1, kernel.group_size, 1, 1,
+                          kernel.shared_bytes, legacy_stream, kernel.parameters > 0 ? &block : nullptr,
+                          nullptr);
+  }
+
+  void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) override {
+    const Blocking blocking;
+    const Context::Scope scope(context_);
+    driver_.copy_to_device(std::bit_cast<DevicePointer>(destination), host_source, bytes);
+  }
+
+  void download(std::byte* host_destination, const std::byte* source, std::size_t bytes) override {
+    const Blocking blocking;
+    const Context::Scope scope(context_);
+    driver_.copy_to_host(host_destination, std::bit_cast<DevicePointer>(source), bytes);
+  }
+
+  void wait() override {
+    const Blocking blocking;
+    const Context::Scope scope(context_);
+    driver_.stream_synchronize(legacy_stream);
+  }
+
+ private:
+  const Driver& driver_;
+  Context context_;
+  int compute_capability_;
+  Machine machine_;
+  std::array<char, 256> name_{};
+  std::size_t capacity_ = 0;
+};
+
+}  // namespace
+
+int gpu_count() { return installation().driver != nullptr ? installation().driver->gpu_count : 0; }
+
+bool is_usable(int index) {
+  const Driver& driver = *installation().driver;
+  return !driver.is_lost_to_fork() && compute_capability(driver, index) >= oldest_compute_capability;
+}
+
+std::unique_ptr<Backend> make_backend(Device device) {
+  const auto& [driver, problem] = installation();
+  if (driver == nullptr) fail<DeviceError>("{} cannot be used: {}", device, problem);
+  if (device.gpu_index() >= driver->gpu_count)
+    fail<DeviceError>("{} does not exist: the NVIDIA driver reports {} GPU{}", device, driver->gpu_count,
+                      driver->gpu_count == 1 ? "" : "s");
+  check_not_forked(*driver, device);
+  if (const int found = compute_capability(*driver, device.gpu_index()); found < oldest_compute_capability)
+    fail<DeviceError>("{} cannot be used: its compute capability is {}.{}, and {}.0 is needed", device,
+                      found / 10, found % 10, oldest_compute_capability / 10);
+  return std::make_unique<CudaBackend>(*driver, device);
+}
+
+}  // namespace twinfold::runtime::cuda
