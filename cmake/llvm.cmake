@@ -9,7 +9,7 @@ if(LLVM_VERSION_MAJOR LESS 19)
 endif()
 
 llvm_map_components_to_libnames(llvm_libraries
-  OrcJIT Passes ${LLVM_NATIVE_ARCH}CodeGen ${LLVM_NATIVE_ARCH}AsmParser NVPTXCodeGen)
+  RuntimeDyld ${LLVM_NATIVE_ARCH}CodeGen NVPTXCodeGen)
 
 add_library(twinfold_llvm INTERFACE)
 target_include_directories(twinfold_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})

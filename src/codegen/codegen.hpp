@@ -20,6 +20,9 @@ struct HostTarget {
 /// whose instructions this machine lacks, is a DeviceError.
 HostTarget host_target(std::string_view cpu);
 
+/// The name of the function in a host object.
+inline constexpr const char* host_entry = "twinfold_group";
+
 /// A relocatable object, for `HostCode`.
 std::string compile_for_host(const ir::Program& program, const HostTarget& target);
 

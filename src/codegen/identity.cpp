@@ -1,0 +1,44 @@
+#include <elf.h>
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include <span>
+
+#include "codegen/codegen.hpp"
+#include "core/fail.hpp"
+
+/// The linker puts this at the start of the library, where its ELF header is.
+extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;
+
+namespace twinfold::codegen {
+namespace {
+
+/// The linker's hash of this library, which has LLVM inside it.
+std::span<const unsigned char> build_id() {
+  const auto* base = reinterpret_cast<const unsigned char*>(&__ehdr_start);
+  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(base + __ehdr_start.e_phoff),
+                           __ehdr_start.e_phnum);
+  for (const Elf64_Phdr& segment : segments) {
+    if (segment.p_type != PT_NOTE) continue;
+    const auto aligned = [&](std::size_t offset) {
+      return (offset + segment.p_align - 1) & -segment.p_align;
+    };
+    for (std::size_t offset = segment.p_vaddr; offset < segment.p_vaddr + segment.p_memsz;) {
+      const auto& note = *reinterpret_cast<const Elf64_Nhdr*>(base + offset);
+      const std::size_t contents = aligned(offset + sizeof note + note.n_namesz);
+      if (note.n_type == NT_GNU_BUILD_ID) return {base + contents, note.n_descsz};
+      offset = aligned(contents + note.n_descsz);
+    }
+  }
+  fail<InternalError>("internal error: the library was linked without --build-id");
+}
+
+}  // namespace
+
+std::string_view compiler_identity() {
+  // Never destroyed, so that it outlives every caller at exit.
+  static const auto& identity = *new std::string(fmt::format("{:02x}", fmt::join(build_id(), "")));
+  return identity;
+}
+
+}  // namespace twinfold::codegen
