@@ -21,3 +21,9 @@ target_include_directories(twinfold_simulator PUBLIC .)
 target_link_libraries(twinfold_simulator PUBLIC twinfold twinfold_internals)
 target_link_libraries(twinfold_tests PRIVATE twinfold_simulator)
 endif()
+
+# It has the real driver's name, so it gets a folder that is on nobody's search path.
+add_library(twinfold_mock_driver SHARED mock_driver/mock_driver.cpp)
+set_target_properties(twinfold_mock_driver PROPERTIES
+  OUTPUT_NAME cuda SUFFIX .so.1 LIBRARY_OUTPUT_DIRECTORY mock_driver)
+add_dependencies(twinfold_tests twinfold_mock_driver)

@@ -1,0 +1,155 @@
+#include "mock_driver.hpp"
+
+#include <cstdlib>
+#include <cstring>
+
+MockDriver mock_driver;
+
+namespace {
+
+constexpr int invalid_value = 1, invalid_context = 201;
+
+/// Does `action`, unless the call is meant to fail.
+int call(const char* name, auto action) {
+  if (mock_driver.failing_call == name) return mock_driver.error;
+  action();
+  return 0;
+}
+
+int call_in_context(const char* name, auto action) {
+  return mock_driver.context_stack.empty() ? invalid_context : call(name, action);
+}
+
+struct Link {
+  char* log;
+  std::string code;
+};
+
+}  // namespace
+
+// NOLINTBEGIN(readability-identifier-naming)
+extern "C" {
+
+int cuInit(unsigned) {
+  return call(__func__, [] {});
+}
+int cuDriverGetVersion(int* version) {
+  return call(__func__, [&] { *version = mock_driver.version; });
+}
+int cuGetErrorName(int, const char** text) {
+  return call(__func__, [&] { *text = "CUDA_ERROR_MOCK"; });
+}
+int cuGetErrorString(int, const char** text) {
+  return call(__func__, [&] { *text = "the mock refused"; });
+}
+
+int cuDeviceGetCount(int* count) {
+  return call(__func__, [&] { *count = mock_driver.gpus; });
+}
+int cuDeviceGet(int* device, int index) {
+  return call(__func__, [&] { *device = index; });
+}
+int cuDeviceGetName(char* name, int room, int) {
+  return call(__func__, [&] { std::strncpy(name, "Mock GPU", room); });
+}
+int cuDeviceTotalMem_v2(std::size_t* bytes, int) {
+  return call(__func__, [&] { *bytes = 1 << 30; });
+}
+int cuDeviceGetAttribute(int* value, int attribute, int) {
+  constexpr int major = 75, minor = 76;
+  const int capability = mock_driver.compute_capability;
+  return call(__func__, [&] {
+    *value = attribute == major ? capability / 10 : attribute == minor ? capability % 10 : 1;
+  });
+}
+
+int cuDevicePrimaryCtxRetain(void** context, int device) {
+  static char contexts[2];
+  return call(__func__, [&] {
+    *context = &contexts[device];
+    ++mock_driver.contexts_retained;
+  });
+}
+int cuDevicePrimaryCtxRelease_v2(int) {
+  return call(__func__, [] { --mock_driver.contexts_retained; });
+}
+int cuCtxGetCurrent(void** context) {
+  const auto& stack = mock_driver.context_stack;
+  return call(__func__, [&] { *context = stack.empty() ? nullptr : stack.back(); });
+}
+int cuCtxPushCurrent_v2(void* context) {
+  return call(__func__, [&] { mock_driver.context_stack.push_back(context); });
+}
+int cuCtxPopCurrent_v2(void**) {
+  return call_in_context(__func__, [] { mock_driver.context_stack.pop_back(); });
+}
+int cuStreamSynchronize(void*) {
+  return call_in_context(__func__, [] {});
+}
+
+int cuMemAlloc_v2(void** memory, std::size_t bytes) {
+  return call_in_context(__func__, [&] {
+    *memory = std::malloc(bytes);
+    ++mock_driver.blocks;
+  });
+}
+int cuMemFree_v2(void* memory) {
+  return call_in_context(__func__, [&] {
+    std::free(memory);
+    --mock_driver.blocks;
+  });
+}
+int cuMemcpyHtoD_v2(void* to, const void* from, std::size_t bytes) {
+  return call_in_context(__func__, [&] { std::memcpy(to, from, bytes); });
+}
+int cuMemcpyDtoH_v2(void* to, const void* from, std::size_t bytes) {
+  return call_in_context(__func__, [&] { std::memcpy(to, from, bytes); });
+}
+
+int cuLinkCreate_v2(unsigned, int*, void** values, Link** link) {
+  return call_in_context(__func__, [&] {
+    *link = new Link{static_cast<char*>(values[0]), {}};
+    ++mock_driver.links;
+  });
+}
+int cuLinkAddData_v2(Link* link, int, const char* ptx, std::size_t, const char*, unsigned, int*, void**) {
+  const int result = call_in_context(__func__, [&] { link->code = ptx; });
+  constexpr char complaint[] = "line 1: the mock's complaint";
+  if (result != 0) std::memcpy(link->log, complaint, sizeof complaint);
+  return result;
+}
+int cuLinkComplete(Link* link, void** code, std::size_t* bytes) {
+  return call_in_context(__func__, [&] {
+    *code = link->code.data();
+    *bytes = link->code.size();
+    ++mock_driver.links_completed;
+  });
+}
+int cuLinkDestroy(Link* link) {
+  return call(__func__, [&] {
+    delete link;
+    --mock_driver.links;
+  });
+}
+
+int cuModuleLoadData(void**, const void*) {
+  return call_in_context(__func__, [] { ++mock_driver.modules; });
+}
+int cuModuleUnload(void*) {
+  return call_in_context(__func__, [] { --mock_driver.modules; });
+}
+int cuModuleGetFunction(void**, void*, const char*) {
+  return call_in_context(__func__, [] {});
+}
+int cuFuncSetAttribute(void*, int, int bytes) {
+  return call_in_context(__func__, [&] { mock_driver.shared_bytes_allowed = bytes; });
+}
+int cuLaunchKernel(void*, unsigned groups, unsigned, unsigned, unsigned group_size, unsigned, unsigned,
+                   unsigned shared_bytes, void*, std::uint64_t** parameters, void**) {
+  if (static_cast<int>(shared_bytes) > mock_driver.shared_bytes_allowed) return invalid_value;
+  return call_in_context(
+      __func__, [&] { mock_driver.last_launch = {groups, group_size, shared_bytes, parameters[0][0]}; });
+}
+
+}  // extern "C"
+// NOLINTEND(readability-identifier-naming)
