@@ -15,12 +15,10 @@ target_compile_options(twinfold_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 
 # The IR interpreter and the GPU simulated with it. Shared, so that the Python tests can load it too.
 file(GLOB simulator_sources CONFIGURE_DEPENDS support/*.cpp)
-if(simulator_sources)
 add_library(twinfold_simulator SHARED ${simulator_sources})
 target_include_directories(twinfold_simulator PUBLIC .)
 target_link_libraries(twinfold_simulator PUBLIC twinfold twinfold_internals)
 target_link_libraries(twinfold_tests PRIVATE twinfold_simulator)
-endif()
 
 # It has the real driver's name, so it gets a folder that is on nobody's search path.
 add_library(twinfold_mock_driver SHARED mock_driver/mock_driver.cpp)

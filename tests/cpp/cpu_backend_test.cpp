@@ -8,7 +8,6 @@
 #include "runtime/kernel_cache.hpp"
 #include "sandbox.hpp"
 #include "twinfold/embedding.hpp"
-#include "twinfold/error.hpp"
 
 namespace twinfold::testing {
 namespace {

@@ -4,7 +4,6 @@
 #include "mock_driver/mock_driver.hpp"
 #include "multiply_program.hpp"
 #include "sandbox.hpp"
-#include "twinfold/error.hpp"
 
 namespace twinfold::testing {
 namespace {

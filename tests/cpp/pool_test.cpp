@@ -3,7 +3,6 @@
 #include "ledger_backend.hpp"
 #include "runtime/counters.hpp"
 #include "sandbox.hpp"
-#include "twinfold/error.hpp"
 
 namespace twinfold::testing {
 namespace {

@@ -10,6 +10,8 @@
 #include <functional>
 #include <iostream>
 
+#include "twinfold/error.hpp"
+
 namespace twinfold::testing {
 
 class TemporaryFolder {

@@ -5,7 +5,6 @@
 #include "runtime/disk_cache.hpp"
 #include "runtime/host.hpp"
 #include "sandbox.hpp"
-#include "twinfold/error.hpp"
 
 namespace twinfold::testing {
 namespace {

@@ -22,8 +22,7 @@ struct CpuKernel final : Kernel {
   CpuKernel(const ir::Program& program, std::string_view object)
       : code(object),
         parameters(program.parameters),
-        // The local scratch starts at the first aligned address after the group's.
-        scratch_bytes(program.group_scratch_bytes + ir::scratch_alignment + program.local_scratch_bytes) {}
+        scratch_bytes(program.group_scratch_bytes + program.local_scratch_bytes) {}
 
   void run(std::int64_t first, std::int64_t end, const std::uint64_t* arguments, std::byte* scratch) const {
     const DefaultFloatMode float_mode;

@@ -65,7 +65,7 @@ void free_on_host(std::byte* memory, std::size_t bytes) noexcept {
 }
 
 std::byte* thread_scratch(std::size_t bytes) noexcept {
-  if (bytes > scratch.bytes) [[unlikely]] {
+  if (scratch.data == nullptr || bytes > scratch.bytes) [[unlikely]] {
     thread_local const struct ClearAtThreadExit {
       ~ClearAtThreadExit() { scratch.clear(); }
     } clear_at_thread_exit;

@@ -13,7 +13,7 @@
 namespace twinfold::runtime::cuda {
 namespace {
 
-constexpr int oldest_compute_capability = 70;
+constexpr int oldest_compute_capability = 50;
 
 struct Installation {
   std::unique_ptr<const Driver> driver;
