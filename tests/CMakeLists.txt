@@ -9,7 +9,7 @@ add_executable(twinfold_tests ${test_sources})
 target_include_directories(twinfold_tests PRIVATE .)
 target_include_directories(twinfold_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(twinfold_tests PRIVATE
-  twinfold twinfold_internals GTest::gmock GTest::gtest_main ${MPFR_LIBRARY} ${GMP_LIBRARY})
+  twinfold twinfold_internals GTest::gmock ${MPFR_LIBRARY} ${GMP_LIBRARY})
 # Test bodies take longer to optimise than to run.
 target_compile_options(twinfold_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 
