@@ -1,0 +1,138 @@
+// What the compilers promise besides right results: the form of the PTX, clear errors, threads and fork.
+#include "codegen/codegen.hpp"
+
+#include <gmock/gmock.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <thread>
+
+#include "support/simulated_gpu.hpp"
+#include "support/trial.hpp"
+
+namespace twinfold::testing {
+namespace {
+
+using ir::Value;
+using ::testing::ContainsRegex;
+using ::testing::HasSubstr;
+using ::testing::Not;
+using ::testing::ThrowsMessage;
+
+std::uint64_t position(std::size_t i) { return i; }
+
+TEST(Ptx, RoundsEveryOperationAndKeepsSubnormals) {
+  for (const int capability : {52, 75, 86, 90, 120}) {
+    Trial trial;
+    for (const DType dtype : {float32, float64}) {
+      const Value a = trial.input({dtype}, position), b = trial.input({dtype}, position);
+      trial.record("x", minimum(a * b + a, b) / sqrt(a) - 1 / sqrt(b));
+    }
+    const std::string ptx = codegen::compile_to_ptx(trial.program(), capability);
+    EXPECT_THAT(ptx, Not(ContainsRegex("approx|ftz|\\.full|fma|call|(add|sub|mul)\\.f")));
+    for (const char* instruction : {"div.rn.f32", "sqrt.rn.f32", "mul.rn.f64", "add.rn.f64"})
+      EXPECT_THAT(ptx, HasSubstr(instruction));
+  }
+}
+
+TEST(Ptx, ChangesVisibleSignsOnIntegers) {
+  Trial trial;
+  for (const DType dtype : {float32, float64}) {
+    const Value a = trial.input({dtype}, position), b = trial.input({dtype}, position);
+    for (const Value result : {-a, absolute(a), -absolute(a), copysign(a, b), -(a * b)})
+      trial.record("x", select(a < b, result, b));
+  }
+  EXPECT_THAT(codegen::compile_to_ptx(trial.program(), 90), Not(ContainsRegex("neg\\.|abs\\.|copysign")));
+}
+
+TEST(Ptx, MovesSixteenBytesAtOnce) {
+  for (const DType dtype : {uint8, float16, float32, float64}) {
+    Trial trial(1, 128);
+    const ir::Type type{dtype, 32 / itemsize(dtype)};
+    trial.record("x", trial.builder.load(
+                          type, {trial.place(type, position), 16, ir::Space::streaming, trial.thread < 9}));
+    const std::string ptx = codegen::compile_to_ptx(trial.program(), 90),
+                      shape = dtype == float64 ? "v2.u64" : "v4.u32";
+    EXPECT_THAT(ptx, HasSubstr("ld.global.cs." + shape));
+    EXPECT_THAT(ptx, HasSubstr("st.global." + shape));
+    EXPECT_THAT(ptx, Not(ContainsRegex("global(\\.cs)?\\.u")));
+    EXPECT_THAT(ptx, HasSubstr(".maxntid 128"));
+  }
+}
+
+TEST(Ptx, IsReallyCheckedByTheAssembler) {
+  if (!has_ptxas()) GTEST_SKIP() << "there is no ptxas";
+  const std::string empty = codegen::compile_to_ptx(ir::Builder().finish(), 90);
+  assemble(empty);
+  EXPECT_THROW(assemble(empty + "nonsense"), Fault);
+}
+
+TEST(Codegen, RefusesProcessorsThatItCannotServe) {
+  EXPECT_THAT([] { codegen::host_target("abacus"); }, ThrowsMessage<DeviceError>(HasSubstr("'abacus'")));
+  EXPECT_THAT([] { codegen::compile_to_ptx({}, 35); }, ThrowsMessage<DeviceError>(HasSubstr("has 3.5")));
+#ifdef __x86_64__
+  EXPECT_THAT([] { codegen::host_target("nehalem"); }, ThrowsMessage<DeviceError>(HasSubstr("needs AVX2")));
+  EXPECT_EQ(codegen::host_target("haswell").vector_bytes, 32);
+#endif
+}
+
+/// Compiles, loads and runs a kernel of its own.
+bool adds(int number) {
+  Trial trial;
+  trial.record("sum", trial.thread + number);
+  const codegen::HostCode code(codegen::compile_for_host(trial.program(), codegen::host_target("")));
+  Memory memory = trial.memory();
+  code.entry()(trial.arguments(memory.data()).data(), 0, nullptr);
+  return std::cmp_equal(trial.result(memory, "sum"), number);
+}
+
+TEST(Codegen, ReportsFailuresInLlvmAndCarriesOn) {
+  Trial trial;
+  Value inner;
+  trial.builder.when(trial.thread == 0, [&] { inner = trial.thread + 1; });
+  trial.record("x", inner);
+  EXPECT_THROW(codegen::compile_for_host(trial.program(), codegen::host_target("")), InternalError);
+  EXPECT_THROW(codegen::HostCode("not an object"), InternalError);
+#ifdef __x86_64__
+  // A processor that cannot run 64-bit code is a fatal error to LLVM.
+  EXPECT_THROW(codegen::compile_for_host(ir::Builder().finish(), {"i386", "-64bit", 16}), InternalError);
+#endif
+  EXPECT_TRUE(adds(1));
+}
+
+TEST(Codegen, WorksOnManyThreadsAndInAChildForkedAmongThem) {
+  std::atomic<int> right = 0;
+  std::atomic<bool> started = false;
+  {
+    std::vector<std::jthread> threads;
+    for (int thread = 0; thread < 4; ++thread)
+      threads.emplace_back([&, thread] {
+        for (int i = 0; i < 10; ++i) {
+          right += adds(10 * thread + i) ? 1 : 0;
+          started.store(true);
+          started.notify_all();
+        }
+      });
+    started.wait(false);
+    const pid_t child = fork();
+    if (child == 0) _exit(adds(99) ? 0 : 1);
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+  }
+  EXPECT_EQ(right, 40);
+}
+
+TEST(Codegen, GivesTheSameCodeEachTime) {
+  Trial trial;
+  const Value a = trial.input({float32, 64}, position);
+  trial.record("x", select_rarely(a < 0, [&] { return slice(a, 63, 64, -1); }, a * a));
+  const codegen::HostTarget target = codegen::host_target("");
+  EXPECT_EQ(codegen::compile_for_host(trial.program(), target),
+            codegen::compile_for_host(trial.program(), target));
+  EXPECT_THAT(std::string(codegen::compiler_identity()), ContainsRegex("^[0-9a-f]{40}$"));
+}
+
+}  // namespace
+}  // namespace twinfold::testing
