@@ -1,0 +1,180 @@
+// The library's other functions, with plain positional arguments. The package gives them NumPy's signatures.
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+
+#include "bind.hpp"
+#include "casters.hpp"
+#include "twinfold/twinfold.hpp"
+
+namespace twinfold::python {
+namespace {
+
+using MaybeDType = std::optional<DType>;
+using MaybeDevice = std::optional<Device>;
+using MaybeAxes = std::optional<Dims>;
+
+/// Lets every argument be None, which nanobind would otherwise refuse before the conversion sees it.
+template <class Result, class... Arguments>
+void define(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
+  module.def(name, function, (static_cast<void>(sizeof(Arguments)), nb::arg().none())...);
+}
+
+template <class First, Array (*create)(const First&, const CreationOptions&)>
+Array created(const First& first, MaybeDType dtype, MaybeDevice device) {
+  return create(first, {dtype, device});
+}
+
+template <class First, Array (*create)(const First&, Scalar, const CreationOptions&)>
+Array filled(const First& first, Scalar value, MaybeDType dtype, MaybeDevice device) {
+  return create(first, value, {dtype, device});
+}
+
+std::optional<Operand> to_bound(nb::handle bound, Array& wrapped) {
+  if (bound.is_none()) return {};
+  if (const std::optional<Operand> operand = find_operand(bound, wrapped)) return operand;
+  return wrapped = to_array(bound);
+}
+
+void bind_creation(nb::module_& module) {
+  define(module, "empty", created<Shape, empty>);
+  define(module, "zeros", created<Shape, zeros>);
+  define(module, "ones", created<Shape, ones>);
+  define(module, "full", filled<Shape, full>);
+  define(module, "empty_like", created<Array, empty_like>);
+  define(module, "zeros_like", created<Array, zeros_like>);
+  define(module, "ones_like", created<Array, ones_like>);
+  define(module, "full_like", filled<Array, full_like>);
+  define(
+      module, "arange", +[](Scalar start, Scalar stop, Scalar step, MaybeDType dtype, MaybeDevice device) {
+        return arange(start, stop, step, {dtype, device});
+      });
+  define(
+      module, "linspace",
+      +[](double start, double stop, std::int64_t count, MaybeDType dtype, MaybeDevice device,
+          bool endpoint) { return linspace(start, stop, count, {dtype, device, endpoint}); });
+  define(
+      module, "eye",
+      +[](std::int64_t rows, std::int64_t columns, std::int64_t diagonal, MaybeDType dtype,
+          MaybeDevice device) { return eye(rows, columns, diagonal, {dtype, device}); });
+  define(
+      module, "asarray", +[](const Array& x, MaybeDType dtype, MaybeDevice device, std::optional<bool> copy) {
+        return asarray(x, {dtype, device, copy});
+      });
+  define(module, "to_device", +[](const Array& x, Device device) { return x.to_device(device); });
+  define(module, "astype", astype);
+  define(module, "copy", copy);
+  define(
+      module, "clip", +[](const Array& x, nb::handle low, nb::handle high) {
+        std::array<Array, 2> wrapped;
+        return clip(x, to_bound(low, wrapped[0]), to_bound(high, wrapped[1]));
+      });
+}
+
+void bind_manipulation(nb::module_& module) {
+  define(module, "reshape", reshape);
+  define(module, "permute_dims", permute_dims);
+  define(module, "moveaxis", moveaxis);
+  define(module, "expand_dims", expand_dims);
+  define(module, "squeeze", squeeze);
+  define(module, "flip", flip);
+  define(module, "broadcast_to", broadcast_to);
+  define(module, "broadcast_shapes", broadcast_shapes);
+  define(module, "ascontiguousarray", ascontiguousarray);
+}
+
+template <Array (*reduce)(const Array&, const ReductionOptions&)>
+Array reduced(const Array& x, const MaybeAxes& axis, bool keepdims, MaybeDType dtype) {
+  return reduce(x, {axis, keepdims, dtype});
+}
+
+template <Array (*reduce)(const Array&, const ReductionOptions&, double)>
+Array reduced_with(const Array& x, const MaybeAxes& axis, bool keepdims, double parameter) {
+  return reduce(x, {axis, keepdims}, parameter);
+}
+
+template <Array (*scan)(const Array&, const ScanOptions&)>
+Array scanned(const Array& x, std::optional<std::int64_t> axis, MaybeDType dtype, bool include_initial) {
+  return scan(x, {axis, dtype, include_initial});
+}
+
+void bind_reductions(nb::module_& module) {
+  define(module, "sum", reduced<sum>);
+  define(module, "prod", reduced<prod>);
+  define(module, "min", reduced<min>);
+  define(module, "max", reduced<max>);
+  define(module, "argmin", reduced<argmin>);
+  define(module, "argmax", reduced<argmax>);
+  define(module, "any", reduced<any>);
+  define(module, "all", reduced<all>);
+  define(module, "count_nonzero", reduced<count_nonzero>);
+  define(module, "mean", reduced<mean>);
+  define(module, "var", reduced_with<var>);
+  define(module, "std", reduced_with<stddev>);
+  define(module, "vector_norm", reduced_with<vector_norm>);
+  define(module, "cumulative_sum", scanned<cumulative_sum>);
+  define(module, "cumulative_prod", scanned<cumulative_prod>);
+  define(module, "matmul", matmul);
+  define(module, "vecdot", vecdot);
+  define(
+      module, "tensordot", +[](const Array& a, const Array& b, const Dims& a_axes, const Dims& b_axes) {
+        return tensordot(a, b, a_axes, b_axes);
+      });
+  define(
+      module, "tensordot_count",
+      +[](const Array& a, const Array& b, int count) { return tensordot(a, b, count); });
+}
+
+std::vector<Array> to_arrays(nb::handle objects) {
+  std::vector<Array> arrays;
+  for (const nb::handle object : objects) arrays.push_back(to_array(object));
+  return arrays;
+}
+
+nb::dict stats_by_name() {
+  const Stats totals = stats();
+  nb::dict result;
+  result["compiles"] = totals.compiles;
+  result["disk_hits"] = totals.disk_hits;
+  result["plans"] = totals.plans;
+  result["launches"] = totals.launches;
+  result["allocations"] = totals.allocations;
+  result["bytes_in_use"] = totals.bytes_in_use;
+  result["bytes_cached"] = totals.bytes_cached;
+  result["bytes_uploaded"] = totals.bytes_uploaded;
+  result["bytes_downloaded"] = totals.bytes_downloaded;
+  return result;
+}
+
+void bind_evaluation(nb::module_& module) {
+  define(module, "eval", +[](nb::handle arrays) { eval(to_arrays(arrays)); });
+  define(module, "explain", +[](nb::handle arrays) { return explain(to_arrays(arrays)); });
+  define(module, "item", +[](const Array& x) { return x.scalar(); });
+  define(
+      module, "to_string",
+      +[](const Array& x, int precision, std::int64_t threshold, int edge_items, int line_width,
+          bool suppress, const std::string& separator, int indent) {
+        return to_string(x, {precision, threshold, edge_items, line_width, suppress, separator, indent});
+      });
+  define(module, "synchronize", synchronize);
+  define(module, "stats", stats_by_name);
+  define(module, "release_memory", release_memory);
+  define(module, "best_device", best_device);
+  define(module, "default_device", default_device);
+  define(
+      module, "devices", +[] {
+        nb::list all;
+        for (const Device device : devices()) all.append(device);
+        return all;
+      });
+}
+
+}  // namespace
+
+void bind_functions(nb::module_& module) {
+  bind_creation(module);
+  bind_manipulation(module);
+  bind_reductions(module);
+  bind_evaluation(module);
+}
+
+}  // namespace twinfold::python

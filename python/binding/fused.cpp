@@ -1,0 +1,117 @@
+// The call of a fused function. `twinfold.Fused` derives from this type and adds what need not be fast.
+#include "python.hpp"
+// Python.h must come first.
+#include <structmember.h>
+
+#include "bind.hpp"
+#include "boundary.hpp"
+#include "casters.hpp"
+#include "gil.hpp"
+
+namespace twinfold::python {
+namespace {
+
+struct FusedObject {
+  PyObject header;
+  vectorcallfunc vectorcall;
+  PyObject* function;
+  std::optional<Device> device;
+  bool strict;
+};
+
+FusedObject& fused_of(PyObject* self) { return *reinterpret_cast<FusedObject*>(self); }
+
+/// The strict calls that this thread is inside. Strictness extends to the fused functions that they call.
+thread_local int strict_calls = 0;
+
+nb::object invoke(const FusedObject& fused, PyObject* const* arguments, std::size_t count,
+                  PyObject* keywords) {
+  if (fused.strict) ++strict_calls;
+  PyObject* const result =
+      parking_at_exit([&] { return PyObject_Vectorcall(fused.function, arguments, count, keywords); });
+  if (fused.strict) --strict_calls;
+  return nb::steal(result);
+}
+
+PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count_and_flag, PyObject* keywords) {
+  return guarded([&] {
+    const FusedObject& fused = fused_of(self);
+    const Py_ssize_t count = PyVectorcall_NARGS(count_and_flag);
+    const Py_ssize_t total = count + (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
+
+    Boundary boundary(self, fused.device);
+    std::pmr::vector<nb::object> inner(boundary.memory());
+    inner.reserve(static_cast<std::size_t>(total));
+    for (Py_ssize_t i = 0; i < total; ++i) {
+      const nb::object label = i < count ? nb::int_(i) : nb::borrow(PyTuple_GET_ITEM(keywords, i - count));
+      inner.push_back(boundary.enter(arguments[i], label));
+    }
+
+    static_assert(sizeof(nb::object) == sizeof(PyObject*));
+    const nb::object result = invoke(fused, reinterpret_cast<PyObject* const*>(inner.data()),
+                                     static_cast<std::size_t>(count), keywords);
+    if (result.is_valid()) return boundary.leave(result);
+    // What the function did before it raised still stands.
+    nb::python_error error;
+    boundary.leave(nb::none());
+    throw std::move(error);
+  });
+}
+
+PyObject* create(PyTypeObject* type, PyObject* arguments, PyObject*) {
+  return guarded([&] {
+    PyObject* function = nullptr;
+    PyObject* device = nullptr;
+    int strict = 0;
+    if (PyArg_ParseTuple(arguments, "OOp:Fused", &function, &device, &strict) == 0) nb::raise_python_error();
+    nb::object self = checked(type->tp_alloc(type, 0));
+    FusedObject& fused = fused_of(self.ptr());
+    fused.vectorcall = call;
+    fused.function = Py_NewRef(function);
+    fused.device = unless_none<to_device>(device);
+    fused.strict = strict != 0;
+    return self;
+  });
+}
+
+int traverse(PyObject* self, visitproc visit, void* arg) {
+  Py_VISIT(Py_TYPE(self));
+  Py_VISIT(fused_of(self).function);
+  return 0;
+}
+
+void deallocate(PyObject* self) {
+  PyTypeObject* const type = Py_TYPE(self);
+  PyObject_GC_UnTrack(self);
+  Py_XDECREF(fused_of(self).function);
+  type->tp_free(self);
+  Py_DECREF(type);
+}
+
+/// Makes a fused function in a class a method, as a plain one would be.
+PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject*) {
+  return instance == nullptr || instance == Py_None ? Py_NewRef(self) : PyMethod_New(self, instance);
+}
+
+}  // namespace
+
+void bind_fused(nb::module_& module) {
+  static std::array members{
+      PyMemberDef{"__vectorcalloffset__", T_PYSSIZET, offsetof(FusedObject, vectorcall), READONLY, nullptr},
+      PyMemberDef{}};
+  std::array slots{slot(Py_tp_new, create),
+                   slot(Py_tp_dealloc, deallocate),
+                   slot(Py_tp_traverse, traverse),
+                   slot(Py_tp_call, PyVectorcall_Call),
+                   slot(Py_tp_descr_get, bind_to_instance),
+                   slot(Py_tp_members, members.data()),
+                   PyType_Slot{}};
+  PyType_Spec spec{"twinfold._core.Fused", sizeof(FusedObject), 0,
+                   Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
+                   slots.data()};
+  module.attr("Fused") = checked(PyType_FromSpec(&spec));
+  module.def("is_fusing", FusedCall::is_active);
+  module.def("is_strict", [] { return strict_calls > 0; });
+}
+
+}  // namespace twinfold::python

@@ -1,0 +1,30 @@
+#include "gil.hpp"
+
+#include "twinfold/embedding.hpp"
+
+namespace twinfold::python {
+namespace {
+
+// Once the interpreter starts to exit, `Py_IsInitialized` is false and no other thread runs Python code.
+void* suspend() { return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr; }
+
+void resume(void* state) {
+  if (state != nullptr) parking_at_exit([&] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
+}
+
+void release(PyObject* object) {
+  if (Py_IsInitialized() == 0) return;
+  parking_at_exit([&] {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    Py_DECREF(object);
+    PyGILState_Release(state);
+  });
+}
+
+}  // namespace
+
+void release_gil_when_blocking() { set_blocking_hooks({suspend, resume}); }
+
+std::shared_ptr<const void> keep_alive(nb::handle object) { return {Py_NewRef(object.ptr()), release}; }
+
+}  // namespace twinfold::python

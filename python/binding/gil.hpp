@@ -1,0 +1,31 @@
+// Living with the global interpreter lock, up to and beyond the interpreter's exit.
+#pragma once
+
+#include <cxxabi.h>
+#include <unistd.h>
+
+#include <memory>
+
+#include "python.hpp"
+
+namespace twinfold::python {
+
+/// Makes Twinfold release the GIL around anything slow.
+void release_gil_when_blocking();
+
+/// Keeps `object` alive for a C++ owner, which may let go of it on any thread.
+std::shared_ptr<const void> keep_alive(nb::handle object);
+
+/// Runs `body`, which may have to take the GIL. Before 3.14, an exiting interpreter ends a daemon thread
+/// there by unwinding its stack, which would run our destructors without the GIL. This parks the thread,
+/// as 3.14 does.
+template <class Body>
+auto parking_at_exit(const Body& body) {
+  try {
+    return body();
+  } catch (const abi::__forced_unwind&) {
+    for (;;) pause();
+  }
+}
+
+}  // namespace twinfold::python

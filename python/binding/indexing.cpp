@@ -1,0 +1,95 @@
+// `x[key]` and `x[key] = value`. Anything beyond basic indexing goes to the package's Python half.
+#include "array_object.hpp"
+#include "errors.hpp"
+
+namespace twinfold::python {
+namespace {
+
+std::int64_t to_position(PyObject* integer, PyObject* on_overflow) {
+  const Py_ssize_t value = PyNumber_AsSsize_t(integer, on_overflow);
+  if (value == -1 && PyErr_Occurred() != nullptr) nb::raise_python_error();
+  return value;
+}
+
+/// Bounds that are too large are clipped, as in Python.
+std::optional<std::int64_t> to_bound(PyObject* bound) {
+  if (bound == Py_None) return {};
+  return std::max(to_position(bound, nullptr), -PY_SSIZE_T_MAX);
+}
+
+/// To NumPy, bools and 0-d arrays are advanced indices even though they have `__index__`.
+bool is_position(PyObject* key) {
+  if (is_array(key)) return array_of(key).is_scalar() && is_integer(array_of(key).dtype());
+  return PyIndex_Check(key) != 0 && !PyBool_Check(key) && PySequence_Check(key) == 0;
+}
+
+std::optional<Index> find_index(PyObject* key) {
+  if (PySlice_Check(key)) {
+    const auto* const slice = reinterpret_cast<PySliceObject*>(key);
+    return Slice{to_bound(slice->start), to_bound(slice->stop), to_bound(slice->step).value_or(1)};
+  }
+  if (key == Py_None) return newaxis;
+  if (key == Py_Ellipsis) return ellipsis;
+  if (is_position(key)) return to_position(key, PyExc_IndexError);
+  return {};
+}
+
+std::optional<std::vector<Index>> find_indices(PyObject* key) {
+  const std::span<PyObject* const> items =
+      PyTuple_Check(key) ? std::span(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key)) : std::span(&key, 1);
+  std::vector<Index> indices;
+  indices.reserve(items.size());
+  for (PyObject* const item : items) {
+    const std::optional<Index> index = find_index(item);
+    if (!index) return {};
+    indices.push_back(*index);
+  }
+  return indices;
+}
+
+PyObject* get(PyObject* self, PyObject* key) {
+  return guarded([&] {
+    if (const auto indices = find_indices(key)) return to_python(array_of(self).index(*indices));
+    return python_function("twinfold._indexing", "get")(nb::handle(self), nb::handle(key));
+  });
+}
+
+int set(PyObject* self, PyObject* key, PyObject* value) {
+  return guarded_status([&] {
+    if (value == nullptr) throw ValueError("cannot delete the elements of an array");
+    const auto indices = find_indices(key);
+    Array wrapped;
+    if (!indices) {
+      python_function("twinfold._indexing", "set_advanced")(nb::handle(self), nb::handle(key),
+                                                            nb::handle(value));
+    } else if (const std::optional<Operand> source = find_operand(value, wrapped)) {
+      array_of(self).assign(*indices, *source);
+    } else {
+      const nb::object converted =
+          python_function("twinfold._indexing", "as_source")(nb::handle(self), nb::handle(value));
+      array_of(self).assign(*indices, to_array(converted));
+    }
+  });
+}
+
+Py_ssize_t length(PyObject* self) {
+  const Shape& shape = array_of(self).shape();
+  if (!shape.empty()) return shape[0];
+  PyErr_SetString(PyExc_TypeError, "a 0-d array has no length and cannot be iterated over");
+  return -1;
+}
+
+PyObject* item(PyObject* self, Py_ssize_t position) {
+  return guarded([&] { return to_python(array_of(self)[position]); });
+}
+
+PyObject* iterate(PyObject* self) { return length(self) < 0 ? nullptr : PySeqIter_New(self); }
+
+}  // namespace
+
+void add_indexing_slots(std::vector<PyType_Slot>& slots) {
+  slots.insert(slots.end(), {slot(Py_mp_subscript, get), slot(Py_mp_ass_subscript, set),
+                             slot(Py_sq_length, length), slot(Py_sq_item, item), slot(Py_tp_iter, iterate)});
+}
+
+}  // namespace twinfold::python

@@ -1,0 +1,6 @@
+"""One function for each row of the operation table. The build writes this module's stub from the same table."""
+
+from ._operations import FUNCTIONS
+
+__all__ = list(FUNCTIONS)
+globals().update(FUNCTIONS)
