@@ -14,3 +14,5 @@ llvm_map_components_to_libnames(llvm_libraries
 add_library(twinfold_llvm INTERFACE)
 target_include_directories(twinfold_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(twinfold_llvm INTERFACE ${llvm_libraries})
+# See src/codegen/no_exit_destructors.cpp.
+target_link_options(twinfold_llvm INTERFACE LINKER:--wrap=__cxa_atexit)

@@ -36,8 +36,7 @@ std::span<const unsigned char> build_id() {
 }  // namespace
 
 std::string_view compiler_identity() {
-  // Never destroyed, so that it outlives every caller at exit.
-  static const auto& identity = *new std::string(fmt::format("{:02x}", fmt::join(build_id(), "")));
+  static const std::string identity = fmt::format("{:02x}", fmt::join(build_id(), ""));
   return identity;
 }
 

@@ -29,6 +29,23 @@ Value* multiply_high(Builder& builder, Value* a, Value* b) {
   return builder.CreateTrunc(builder.CreateLShr(product, bits), a->getType());
 }
 
+/// Processors divide vectors of floats but not of integers. With eight bits to spare, rounding never carries
+/// a quotient up to the next whole number.
+Value* divide(Builder& builder, bool has_sign, bool wants_remainder, Value* a, Value* b) {
+  const unsigned bits = a->getType()->getScalarSizeInBits();
+  if (lanes_of(a) == 1 || bits == 64 || llvm::isa<llvm::Constant>(b)) {
+    if (wants_remainder) return has_sign ? builder.CreateSRem(a, b) : builder.CreateURem(a, b);
+    return has_sign ? builder.CreateSDiv(a, b) : builder.CreateUDiv(a, b);
+  }
+  llvm::Type* floats = piece_type(builder, bits == 32 ? float64 : float32, lanes_of(a));
+  const auto widen = has_sign ? llvm::Instruction::SIToFP : llvm::Instruction::UIToFP;
+  Value* dividend = builder.CreateCast(widen, a, floats);
+  Value* ratio = builder.CreateFDiv(dividend, builder.CreateCast(widen, b, floats));
+  Value* quotient =
+      has_sign ? builder.CreateFPToSI(ratio, a->getType()) : builder.CreateFPToUI(ratio, a->getType());
+  return wants_remainder ? builder.CreateSub(a, builder.CreateMul(quotient, b)) : quotient;
+}
+
 /// The minimum or maximum of floats. It may give any NaN, which makes it half as long as LLVM's expansion.
 Value* extreme(Builder& builder, bool is_minimum, Value* a, Value* b) {
   // One instruction on x86. It gives y if the two are equal or either is NaN.
@@ -127,9 +144,8 @@ Value* on_integers(Builder& builder, Opcode opcode, bool has_sign, llvm::ArrayRe
     case Opcode::multiply_high:
       return multiply_high(builder, a, b);
     case Opcode::divide:
-      return has_sign ? builder.CreateSDiv(a, b) : builder.CreateUDiv(a, b);
     case Opcode::remainder:
-      return has_sign ? builder.CreateSRem(a, b) : builder.CreateURem(a, b);
+      return divide(builder, has_sign, opcode == Opcode::remainder, a, b);
     case Opcode::minimum:
       return builder.CreateBinaryIntrinsic(has_sign ? intrinsic::smin : intrinsic::umin, a, b);
     case Opcode::maximum:

@@ -50,9 +50,11 @@ void report(const llvm::DiagnosticInfo* diagnostic, void* /*context*/) {
 std::unique_ptr<llvm::TargetMachine> create_machine(const llvm::Target& target, const Processor& processor) {
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  // The next level schedules again after allocating registers, which takes a tenth of the time and is of no
+  // use to a processor that reorders instructions itself.
   return std::unique_ptr<llvm::TargetMachine>(target.createTargetMachine(
       TripleArgument(processor.triple), processor.name, processor.features, options, llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Default));
+      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
 }
 
 struct Compilation {

@@ -103,6 +103,9 @@ int lanes_of(const Pieces& pieces) {
 
 llvm::Constant* constant_piece(Builder& builder, DType dtype, llvm::ArrayRef<std::uint64_t> bits) {
   llvm::Type* type = piece_type(builder, dtype);
+  if (bits.size() > 1 && llvm::all_equal(bits))
+    return llvm::ConstantVector::getSplat(llvm::ElementCount::getFixed(bits.size()),
+                                          constant_piece(builder, dtype, bits[0]));
   llvm::SmallVector<llvm::Constant*, 64> lanes;
   for (const std::uint64_t word : bits) {
     const llvm::APInt narrowed = llvm::APInt(64, word).trunc(type->getScalarSizeInBits());

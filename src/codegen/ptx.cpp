@@ -232,10 +232,11 @@ class Ptx final : public Target {
   }
 
   Value* move_words(const Transfer& transfer, llvm::Type* result, const std::string& text, Pieces operands) {
+    // A masked load clears its results before it reads its address, so "&" keeps them in other registers.
     std::string constraints;
     for (int word = 0; word < transfer.words; ++word)
       constraints +=
-          fmt::format("{}{},", result->isVoidTy() ? "" : "=", transfer.register_bits() == 64 ? 'l' : 'r');
+          fmt::format("{}{},", result->isVoidTy() ? "" : "=&", transfer.register_bits() == 64 ? 'l' : 'r');
     constraints += transfer.mask ? "l,b,~{memory}" : "l,~{memory}";
     operands.push_back(transfer.address);
     if (transfer.mask) operands.push_back(transfer.mask);

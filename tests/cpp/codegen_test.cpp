@@ -124,6 +124,17 @@ TEST(Codegen, WorksOnManyThreadsAndInAChildForkedAmongThem) {
   EXPECT_EQ(right, 40);
 }
 
+TEST(Codegen, WorksWhileTheProcessExits) {
+  // In a new process, so that the handler comes before LLVM's first use, and runs after all that it set up.
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto compile_twice = [] {
+    std::atexit([] { _exit(adds(2) ? 7 : 1); });
+    adds(1);
+    std::exit(0);
+  };
+  EXPECT_EXIT(compile_twice(), ::testing::ExitedWithCode(7), "");
+}
+
 TEST(Codegen, GivesTheSameCodeEachTime) {
   Trial trial;
   const Value a = trial.input({float32, 64}, position);
