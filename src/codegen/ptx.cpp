@@ -167,18 +167,13 @@ class Ptx final : public Target {
 
   /// The same little-endian bits, as integers of another size.
   Pieces repack(const Pieces& integers, unsigned bits) {
-    llvm::Type* type = builder_.getIntNTy(bits);
     const unsigned old_bits = integers[0]->getType()->getIntegerBitWidth();
+    const auto lanes = std::max(1U, old_bits / bits);
+    llvm::Type* type = builder_.getIntNTy(bits);
+    if (lanes > 1) type = llvm::FixedVectorType::get(type, lanes);
     Pieces result;
-    for (unsigned position = 0; position < integers.size() * old_bits; position += std::min(bits, old_bits)) {
-      Value* part = integers[position / old_bits];
-      if (position % old_bits != 0) part = builder_.CreateLShr(part, position % old_bits);
-      part = builder_.CreateZExtOrTrunc(part, type);
-      if (position % bits == 0)
-        result.push_back(part);
-      else
-        result.back() = builder_.CreateOr(result.back(), builder_.CreateShl(part, position % bits));
-    }
+    for (Value* word : regroup(builder_, integers, static_cast<int>(std::max(1U, bits / old_bits))))
+      result.append(regroup(builder_, {builder_.CreateBitCast(word, type)}, 1));
     return result;
   }
 
