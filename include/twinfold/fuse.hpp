@@ -31,6 +31,7 @@ class FusedCall {
  private:
   std::optional<Device> outer_device_;
   std::size_t first_borrowed_;
+  std::uint64_t start_ = 0;
   bool finished_ = false;
 };
 

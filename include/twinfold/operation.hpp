@@ -19,6 +19,7 @@ enum class TypeRule : std::uint8_t {
   predicate,     ///< computes in the common dtype and gives bool
   logical,       ///< computes in bool
   selection,     ///< a bool, then operands of the common dtype
+  to_unsigned,   ///< gives the unsigned integer of the operand's size
 };
 
 enum class Operation : std::uint8_t {

@@ -1,0 +1,144 @@
+#include "twinfold/creation.hpp"
+
+#include <cmath>
+
+#include "api/arrays.hpp"
+#include "api/transfer.hpp"
+#include "core/float_mode.hpp"
+#include "runtime/backend.hpp"
+#include "twinfold/elementwise.hpp"
+#include "twinfold/memory.hpp"
+
+namespace twinfold {
+namespace {
+
+/// A GPU that is not there is an error at this line, not when the array is first evaluated.
+Device usable(std::optional<Device> named) {
+  const Device device = named ? *named : default_device();
+  runtime::backend(device);
+  return device;
+}
+
+graph::LayoutRef checked_layout(std::string_view operation, const Shape& shape, DType dtype) {
+  check_shape(operation, shape, dtype);
+  return graph::share(dense_layout(dtype, shape));
+}
+
+Array fill(graph::LayoutRef layout, Scalar value, std::optional<Device> device) {
+  std::array inputs{api::input_of(value.cast(layout->dtype))};
+  return api::compute({graph::Form::cast, usable(device), std::move(layout), inputs});
+}
+
+/// The int64 vector 0, 1, 2, ...
+Array positions(std::string_view operation, std::int64_t count, std::optional<Device> device) {
+  const graph::Lock lock;
+  return api::compute({graph::Form::positions, usable(device), checked_layout(operation, count, int64), {}});
+}
+
+std::int64_t arange_length(Scalar start, Scalar stop, Scalar step) {
+  if (step.as<double>() == 0) fail<ValueError>("arange: the step cannot be zero");
+  double length = std::ceil((stop.as<double>() - start.as<double>()) / step.as<double>());
+  if (!is_floating(start.dtype()) && !is_floating(stop.dtype()) && !is_floating(step.dtype())) {
+    const auto wide = [](Scalar x) -> __int128 {
+      return x.dtype() == uint64 ? __int128{x.bits()} : x.as<std::int64_t>();
+    };
+    const __int128 distance = wide(stop) - wide(start), by = wide(step);
+    const __int128 exact = (distance + by - (by > 0 ? 1 : -1)) / by;
+    if (exact <= max_array_bytes) return static_cast<std::int64_t>(std::max<__int128>(exact, 0));
+    length = static_cast<double>(exact);
+  }
+  if (!(length <= static_cast<double>(max_array_bytes)))
+    fail<ValueError>("arange: cannot count from {} to {} by {}", to_string(start), to_string(stop),
+                     to_string(step));
+  return static_cast<std::int64_t>(std::max(length, 0.0));
+}
+
+}  // namespace
+
+Array empty(const Shape& shape, const CreationOptions& options) {
+  const graph::Lock lock;
+  return api::array_of(
+      api::allocate(usable(options.device), checked_layout("empty", shape, options.dtype.value_or(float64))));
+}
+
+Array zeros(const Shape& shape, const CreationOptions& options) { return full(shape, 0.0, options); }
+Array ones(const Shape& shape, const CreationOptions& options) { return full(shape, 1.0, options); }
+
+Array full(const Shape& shape, Scalar value, const CreationOptions& options) {
+  const graph::Lock lock;
+  return fill(checked_layout("full", shape, options.dtype.value_or(value.dtype())), value, options.device);
+}
+
+Array empty_like(const Array& x, const CreationOptions& options) {
+  const graph::Lock lock;
+  return api::array_of(api::allocate(options.device.value_or(x.device()),
+                                     api::result_layout(x.view().layout, options.dtype.value_or(x.dtype()))));
+}
+
+Array zeros_like(const Array& x, const CreationOptions& options) { return full_like(x, 0, options); }
+Array ones_like(const Array& x, const CreationOptions& options) { return full_like(x, 1, options); }
+
+Array full_like(const Array& x, Scalar value, const CreationOptions& options) {
+  const graph::Lock lock;
+  return fill(api::result_layout(x.view().layout, options.dtype.value_or(x.dtype())), value,
+              options.device.value_or(x.device()));
+}
+
+Array arange(Scalar start, Scalar stop, Scalar step, const CreationOptions& options) {
+  const DefaultFloatMode mode;
+  const bool is_real = is_floating(start.dtype()) || is_floating(stop.dtype()) || is_floating(step.dtype());
+  const DType dtype = options.dtype.value_or(is_real ? float64 : int64);
+  if (dtype == bool_) fail<TypeError>("arange: not defined for bool");
+  const Array index = positions("arange", arange_length(start, stop, step), options.device);
+  // As NumPy does: the first two elements in the dtype, and the rest from their difference.
+  const Scalar first = start.cast(dtype);
+  if (!is_floating(dtype)) {
+    const Scalar second =
+        is_real ? Scalar(start.as<double>() + step.as<double>()).cast(dtype)
+                : Scalar::from_bits(dtype, start.as<std::uint64_t>() + step.as<std::uint64_t>());
+    if (first.bits() == 0 && second.bits() == 1) return api::as_dtype(index, dtype);
+    return first + api::as_dtype(index, dtype) * Scalar::from_bits(dtype, second.bits() - first.bits());
+  }
+  const DType wide = promote_types(dtype, float32);
+  const Scalar second = Scalar(start.as<double>() + step.as<double>()).cast(dtype);
+  const Array values = first.cast(wide) + astype(index, wide) * (second.as<double>() - first.as<double>());
+  if (first.bits() == 0) return api::as_dtype(values, dtype);
+  return where(index == 0, first, where(index == 1, second, api::as_dtype(values, dtype)));
+}
+
+Array linspace(double start, double stop, std::int64_t count, const LinspaceOptions& options) {
+  const DefaultFloatMode mode;
+  const Array index = positions("linspace", count, options.device);
+  const auto intervals = static_cast<double>(std::max<std::int64_t>(options.endpoint ? count - 1 : count, 1));
+  const double distance = stop - start, step = distance / intervals;
+  Array values = (step != 0 ? index * step : index / intervals * distance) + start;
+  if (options.endpoint && count > 1) values = where(index == count - 1, stop, values);
+  const DType dtype = options.dtype.value_or(float64);
+  return api::as_dtype(is_integer(dtype) ? floor(values) : values, dtype);
+}
+
+Array eye(std::int64_t rows, std::int64_t columns, std::int64_t diagonal, const CreationOptions& options) {
+  const Array row = positions("eye", rows, options.device),
+              column = positions("eye", columns, options.device);
+  return api::as_dtype(column - row[{ellipsis, newaxis}] == diagonal, options.dtype.value_or(float64));
+}
+
+Array asarray(const Array& x, const ConversionOptions& options) {
+  const DType dtype = options.dtype.value_or(x.dtype());
+  const Device device = options.device.value_or(x.device());
+  const bool differs = dtype != x.dtype() || device != x.device();
+  if (differs && options.copy == false)
+    fail<ValueError>("asarray: a {} array on {} cannot become {} on {} without a copy", x.dtype(), x.device(),
+                     dtype, device);
+  if (device == x.device()) return differs || options.copy == true ? astype(x, dtype) : x;
+  // The narrower form crosses the link.
+  return itemsize(dtype) < itemsize(x.dtype()) ? api::transfer(astype(x, dtype), device)
+                                               : api::as_dtype(api::transfer(x, device), dtype);
+}
+
+Array asarray(const void* elements, DType dtype, const Shape& shape, const CreationOptions& options) {
+  return asarray(view(const_cast<void*>(elements), dtype, shape),
+                 {.dtype = options.dtype, .device = usable(options.device), .copy = true});
+}
+
+}  // namespace twinfold

@@ -1,0 +1,47 @@
+#include "api/transfer.hpp"
+
+#include "api/arrays.hpp"
+#include "eval/settle.hpp"
+#include "eval/sharing.hpp"
+#include "runtime/backend.hpp"
+#include "twinfold/elementwise.hpp"
+
+namespace twinfold::api {
+namespace {
+
+/// Where an array's first element is, once it has been evaluated. The memory lasts as long as the array.
+std::byte* stored_address(const Array& x) {
+  const graph::Lock lock;
+  const graph::View& view = x.view();
+  if (view.storage->is_exposed()) engine::before_reading(*view.storage);
+  engine::evaluate(*view.storage->current);
+  return view.storage->current->buffer.data + view.offset;
+}
+
+std::size_t byte_count(const Array& x) { return static_cast<std::size_t>(x.size() * itemsize(x.dtype())); }
+
+}  // namespace
+
+void read_bytes(const Array& dense, std::byte* destination) {
+  const Array native = dense.is_byte_swapped() ? copy(dense) : dense;
+  if (native.size() != 0)
+    runtime::backend(native.device()).download(destination, stored_address(native), byte_count(native));
+}
+
+Array transfer(const Array& x, Device device) {
+  if (!x.device().is_cpu() && !device.is_cpu()) return transfer(transfer(x, cpu), device);
+  const Array dense = x.view().layout->is_result_layout ? x : copy(x);
+  const auto make_result = [&] {
+    const graph::Lock lock;
+    return array_of(allocate(device, dense.view().layout), x.is_scalar());
+  };
+  const Array result = make_result();
+  if (device.is_cpu()) {
+    read_bytes(dense, stored_address(result));
+  } else if (x.size() != 0) {
+    runtime::backend(device).upload(stored_address(result), stored_address(dense), byte_count(dense));
+  }
+  return result;
+}
+
+}  // namespace twinfold::api

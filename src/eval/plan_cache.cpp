@@ -1,0 +1,87 @@
+#include "eval/plan_cache.hpp"
+
+#include <xxhash.h>
+
+#include <cstring>
+#include <unordered_map>
+
+#include "runtime/counters.hpp"
+#include "runtime/kernel_cache.hpp"
+
+namespace twinfold::engine {
+namespace {
+
+/// A generation ends when its plans have this many steps and launches in all: a few megabytes.
+constexpr std::size_t generation_weight = 1 << 14;
+
+struct Entry {
+  plan::Problem problem;
+  Device device;
+  /// The problem names layouts by address, so they must live as long as it does.
+  std::vector<graph::LayoutRef> layouts;
+  ReadyPlan ready;
+
+  std::size_t weight() const { return problem.steps.size() + 4 * ready.kernels.size(); }
+};
+
+using Generation = std::unordered_map<std::uint64_t, Entry>;
+
+/// An entry that goes unused for a whole generation is dropped.
+struct Cache {
+  Generation young, old;
+  std::size_t young_weight = 0;
+
+  const ReadyPlan& keep(std::uint64_t hash, Entry entry) {
+    if (young_weight > generation_weight) {
+      old = std::exchange(young, {});
+      young_weight = 0;
+    }
+    young_weight += entry.weight();
+    return young.insert_or_assign(hash, std::move(entry)).first->second.ready;
+  }
+};
+
+auto& cache = *new Cache;
+
+template <class T>
+std::uint64_t hash_of(const std::vector<T>& items, std::uint64_t seed) {
+  static_assert(std::has_unique_object_representations_v<T>);
+  return XXH3_64bits(items.data(), items.size() * sizeof(T)) + seed * 31;
+}
+
+template <class T>
+bool same_bytes(const std::vector<T>& a, const std::vector<T>& b) {
+  return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0);
+}
+
+Entry make_entry(const plan::Problem& problem, Device device) {
+  runtime::Backend& backend = runtime::backend(device);
+  Entry entry{problem, device, {}, {plan::make_plan(problem, backend.machine()), &backend, {}}};
+  ++runtime::counters.plans;
+  for (const plan::Step& step : problem.steps) entry.layouts.emplace_back(step.layout);
+  for (const plan::Edge& edge : problem.edges) entry.layouts.emplace_back(edge.layout);
+  for (plan::Launch& launch : entry.ready.plan.launches)
+    entry.ready.kernels.push_back(
+        runtime::find_kernel(device, std::exchange(launch.key, {}), std::exchange(launch.build, {})));
+  return entry;
+}
+
+}  // namespace
+
+const ReadyPlan& find_plan(const plan::Problem& problem, Device device) {
+  const std::uint64_t hash =
+      hash_of(problem.steps, hash_of(problem.edges, static_cast<std::uint64_t>(device.gpu_index())));
+  const auto find = [&](Generation& generation) -> Entry* {
+    const auto found = generation.find(hash);
+    if (found == generation.end()) return nullptr;
+    Entry& entry = found->second;
+    const bool is_same = entry.device == device && same_bytes(entry.problem.steps, problem.steps) &&
+                         same_bytes(entry.problem.edges, problem.edges);
+    return is_same ? &entry : nullptr;
+  };
+  if (const Entry* entry = find(cache.young)) return entry->ready;
+  if (find(cache.old) != nullptr) return cache.keep(hash, std::move(cache.old.extract(hash).mapped()));
+  return cache.keep(hash, make_entry(problem, device));
+}
+
+}  // namespace twinfold::engine

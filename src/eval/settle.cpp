@@ -1,0 +1,114 @@
+#include "eval/settle.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "eval/execute.hpp"
+#include "graph/readers.hpp"
+#include "plan/explain.hpp"
+#include "runtime/backend.hpp"
+
+namespace twinfold::engine {
+namespace {
+
+using graph::Node;
+using graph::Ref;
+
+struct Workspace {
+  Snapshot snapshot;
+  /// To evaluate, on any device; and of those, the ones on the device in hand.
+  std::vector<Node*> queue, roots;
+};
+auto& workspace = *new Workspace;
+
+/// Calls `visit` with a snapshot for each device that has pending nodes in the queue.
+template <class Visit>
+void for_each_device(const Visit& visit) {
+  auto& [snapshot, queue, roots] = workspace;
+  std::erase_if(queue, [](const Node* node) { return !node->is_pending(); });
+  while (!queue.empty()) {
+    const Device device = queue[0]->device;
+    const auto is_there = [&](const Node* node) { return node->device == device; };
+    roots.clear();
+    std::ranges::copy_if(queue, std::back_inserter(roots), is_there);
+    std::erase_if(queue, is_there);
+    snapshot.take(roots);
+    visit(snapshot, device);
+  }
+}
+
+void attempt(std::span<Node* const> values) {
+  workspace.queue.assign(values.begin(), values.end());
+  for_each_device(execute);
+}
+
+/// After an attempt has failed, all that it was to store.
+std::vector<Ref<Node>> unfinished() {
+  std::vector<Ref<Node>> nodes;
+  for (const auto* list : {&workspace.roots, &workspace.queue})
+    for (Node* node : *list) nodes.emplace_back(node);
+  std::ranges::sort(nodes, {}, &Node::sequence);
+  return nodes;
+}
+
+/// Tries each node by itself, and spoils it if that fails. Without `may_overwrite`, it passes over those that
+/// would bring other readers along, so that one hopeless reader does not spoil the write that it precedes.
+void isolate(std::span<const Ref<Node>> nodes, bool may_overwrite) {
+  for (const Ref<Node>& node : nodes) {
+    try {
+      workspace.queue = {node.get()};
+      for_each_device([&](const Snapshot& snapshot, Device device) {
+        if (may_overwrite || !snapshot.has_updates()) execute(snapshot, device);
+      });
+    } catch (const Error&) {
+      if (node->is_pending()) spoil(*node, std::current_exception());
+    }
+  }
+}
+
+}  // namespace
+
+void evaluate(std::span<Node* const> values) {
+  try {
+    attempt(values);
+  } catch (const Error&) {
+    std::vector<Ref<Node>> readers = unfinished();
+    std::erase_if(readers,
+                  [&](const Ref<Node>& node) { return std::ranges::count(values, node.get()) != 0; });
+    if (readers.empty()) throw;
+    isolate(readers, false);
+    attempt(values);
+  }
+  for (const Node* value : values)
+    if (value->form == graph::Form::failed) std::rethrow_exception(value->error);
+}
+
+void settle(std::span<Node* const> values, std::span<Node* const> released) {
+  workspace.queue.assign(values.begin(), values.end());
+  graph::find_readers(released, workspace.queue);
+  try {
+    for_each_device(execute);
+  } catch (const Error&) {
+    const std::vector<Ref<Node>> nodes = unfinished();
+    isolate(nodes, false);
+    isolate(nodes, true);
+    for (const Ref<Node>& node : nodes)
+      if (node->form == graph::Form::failed && node->storage == nullptr) std::rethrow_exception(node->error);
+  }
+}
+
+std::string explain(std::span<Node* const> values) {
+  std::string text;
+  workspace.queue.assign(values.begin(), values.end());
+  for_each_device([&](const Snapshot& snapshot, Device device) {
+    text += fmt::format("on {}:\n{}", device,
+                        plan::explain(snapshot.problem(), runtime::backend(device).machine()));
+  });
+  for (const Node* value : values)
+    if (text.empty() && value->was_hurried)
+      return "nothing to run: it was computed at its own line, since it reads outside memory that is not an "
+             "argument of fuse\n";
+  return text.empty() ? "nothing to run\n" : text;
+}
+
+}  // namespace twinfold::engine

@@ -1,0 +1,117 @@
+#include "eval/sharing.hpp"
+
+#include <algorithm>
+
+#include "eval/settle.hpp"
+#include "runtime/backend.hpp"
+
+namespace twinfold::engine {
+namespace {
+
+using graph::Node;
+using graph::Ref;
+using graph::Storage;
+
+struct State {
+  /// The only exposed storages that can have pending readers or writers.
+  std::vector<Storage*> on_loan;
+  /// Kept between calls for their capacity.
+  std::vector<Node*> values, released;
+};
+auto& state = *new State;
+
+bool overlap(const Storage& a, const Storage& b) {
+  if (&a == &b || !b.is_exposed() || a.current->device != b.current->device) return false;
+  const Extent first = a.current->layout->extent, second = b.current->layout->extent;
+  const std::int64_t distance = b.origin - a.origin;
+  return first.begin < distance + second.end && distance + second.begin < first.end &&
+         may_overlap(*a.current->layout, *b.current->layout, distance);
+}
+
+/// The versions of storages to settle, and the ones that nothing may go on reading.
+class Settlement {
+ public:
+  Settlement() = default;
+  Settlement(const Settlement&) = delete;
+  Settlement& operator=(const Settlement&) = delete;
+  ~Settlement() {
+    state.values.clear();
+    state.released.clear();
+  }
+
+  static void store(Node& value) {
+    if (value.is_pending()) state.values.push_back(&value);
+  }
+
+  static void release(const Storage& storage) {
+    Node* version = storage.current.get();
+    store(*version);
+    // Whatever reads an older version is found through the update, which overwrites it.
+    if (version->references > 1) state.released.push_back(version);
+  }
+
+  static void run() {
+    if (!state.values.empty() || !state.released.empty()) settle(state.values, state.released);
+  }
+};
+
+}  // namespace
+
+void begin_export(Storage& storage) {
+  evaluate(*storage.current);
+  if (storage.is_exposed()) before_writing(storage, *storage.current);
+  const Settlement settlement;
+  Settlement::release(storage);
+  Settlement::run();
+  storage.origin = storage.current->buffer.data;
+  ++storage.exposures;
+}
+
+void end_export(Storage& storage) {
+  --storage.exposures;
+  storage.borrowed_exposures = std::min(storage.borrowed_exposures, storage.exposures);
+}
+
+void begin_loan(Storage& storage) {
+  if (storage.borrowers++ > 0) return;
+  storage.borrowed_exposures = storage.exposures;
+  if (storage.is_exposed()) state.on_loan.push_back(&storage);
+}
+
+void end_loans(std::span<const Ref<Storage>> storages, std::uint64_t since, std::span<Node* const> outputs) {
+  const Settlement settlement;
+  Device shared_gpu;
+  for (const Ref<Storage>& storage : storages) {
+    if (--storage->borrowers > 0) continue;
+    std::erase(state.on_loan, storage.get());
+    storage->borrowed_exposures = 0;
+    if (storage->is_exposed()) {
+      Settlement::release(*storage);
+      if (!storage->current->device.is_cpu()) shared_gpu = storage->current->device;
+    } else if (storage->current->sequence >= since) {
+      Settlement::store(*storage->current);
+    }
+  }
+  for (Node* output : outputs) Settlement::store(*output);
+  Settlement::run();
+  if (!shared_gpu.is_cpu()) runtime::backend(shared_gpu).wait();
+  for (const Node* output : outputs)
+    if (output->form == graph::Form::failed) std::rethrow_exception(output->error);
+}
+
+void before_reading(const Storage& storage) {
+  for (const Storage* other : state.on_loan)
+    if (other->current->is_pending() && overlap(storage, *other)) evaluate(*other->current);
+}
+
+void before_writing(const Storage& storage, Node& value) {
+  const Settlement settlement;
+  for (const Storage* other : state.on_loan)
+    if (overlap(storage, *other)) Settlement::release(*other);
+  for (const graph::Input& input : value.used_inputs())
+    if (input.node && input.node->storage != nullptr && overlap(storage, *input.node->storage))
+      Settlement::store(value);
+  Settlement::run();
+}
+
+}  // namespace twinfold::engine

@@ -1,0 +1,132 @@
+#include "eval/snapshot.hpp"
+
+#include <algorithm>
+#include <ranges>
+
+#include "graph/readers.hpp"
+#include "plan/launch.hpp"
+
+namespace twinfold::engine {
+namespace {
+
+using graph::Form;
+using graph::Node;
+
+/// Whether making its elements again costs no more than reading them.
+bool is_free(const Node& node) {
+  return node.form == Form::positions || (node.form == Form::cast && !node.inputs[0].node);
+}
+
+}  // namespace
+
+void Snapshot::take(std::vector<Node*>& roots) {
+  for (std::size_t known = 0; known < roots.size();) {
+    known = roots.size();
+    collect(roots);
+    readers_.clear();
+    if (has_updates()) graph::find_readers(overwritten_, readers_);
+    std::ranges::copy_if(readers_, std::back_inserter(roots), [&](const Node* reader) {
+      return reader->notes.walk != walk_ || !reader->notes.is_wanted;
+    });
+  }
+  problem_.steps.clear();
+  problem_.edges.clear();
+  nodes_.clear();
+  addresses_.clear();
+  numbers_.clear();
+  for (Node* node : pending_ | std::views::reverse) add_pending(*node);
+}
+
+void Snapshot::collect(std::span<Node* const> roots) {
+  static std::uint64_t walks = 0;
+  walk_ = ++walks;
+  pending_.clear();
+  overwritten_.clear();
+  int unvisited = 0;
+  const auto reach = [&](Node& node) -> Node::Notes& {
+    if (node.notes.walk != walk_) {
+      node.notes = {.walk = walk_, .step = plan::none};
+      unvisited += node.is_pending() ? 1 : 0;
+    }
+    return node.notes;
+  };
+  Node* node = roots[0];
+  for (Node* root : roots) {
+    reach(*root).is_wanted = true;
+    if (root->sequence > node->sequence) node = root;
+  }
+  // Inputs are recorded before their readers, so going back through the list needs no stack.
+  for (; unvisited > 0; node = node->earlier) {
+    if (node->notes.walk != walk_) continue;
+    --unvisited;
+    pending_.push_back(node);
+    if (node->form == Form::update) overwritten_.push_back(node->inputs[0].node.get());
+    for (const graph::Input& input : node->used_inputs()) {
+      if (!input.node) continue;
+      if (input.node->form == Form::failed) std::rethrow_exception(input.node->error);
+      Node::Notes& notes = reach(*input.node);
+      ++notes.uses;
+      notes.feeds_new_work |= !node->was_computed;
+    }
+  }
+}
+
+void Snapshot::add_pending(Node& node) {
+  const auto first_edge = static_cast<std::int32_t>(problem_.edges.size());
+  Node::Notes& notes = node.notes;
+  notes.repeats_work = node.was_computed && !is_free(node);
+  for (const graph::Input& input : node.used_inputs()) {
+    problem_.edges.push_back(edge_to(input));
+    notes.repeats_work |= input.node && input.node->notes.repeats_work;
+  }
+  // A value that is being computed for a second time, and may be asked for a third, is stored.
+  const bool is_held = node.references > notes.uses && !node.is_overwritten && node.form != Form::update;
+  notes.is_wanted |= is_held && notes.repeats_work && notes.feeds_new_work;
+  notes.repeats_work &= !notes.is_wanted;
+  notes.step = add_step(node,
+                        {.first_edge = first_edge,
+                         .edge_count = node.input_count,
+                         .operation = node.operation,
+                         .axis = node.axis,
+                         .is_wanted = notes.is_wanted,
+                         .is_held = is_held},
+                        nullptr);
+}
+
+plan::Edge Snapshot::edge_to(const graph::Input& input) {
+  if (!input.node) {
+    numbers_.push_back(static_cast<std::uint64_t>(input.offset));
+    return {.layout = input.layout.get(), .number = static_cast<std::int32_t>(numbers_.size() - 1)};
+  }
+  Node& node = *input.node;
+  if (node.is_pending()) return {input.layout.get(), input.offset, node.notes.step};
+
+  // Where no write can make it matter, an offset joins the address, so that every slice shares one plan.
+  const std::int64_t shift = node.is_overwritten ? 0 : input.offset;
+  std::byte* address = node.buffer.data + shift;
+  Node::Notes& notes = node.notes;
+  if (notes.step != plan::none && notes.offset != shift) {
+    notes.step = plan::none;
+    for (int step = 0; step < problem_.size(); ++step)
+      if (addresses_[step] == address && nodes_[step] == &node) notes.step = step;
+  }
+  if (notes.step == plan::none) {
+    const std::uintptr_t bits = node.device.is_cpu() ? 0 : reinterpret_cast<std::uintptr_t>(address);
+    const auto alignment = static_cast<std::uint8_t>(1 << std::countr_zero(bits | plan::full_alignment));
+    notes.step = add_step(node, {.alignment = alignment, .was_hurried = node.was_hurried}, address);
+  }
+  notes.offset = shift;
+  return {input.layout.get(), input.offset - shift, notes.step};
+}
+
+int Snapshot::add_step(Node& node, plan::Step step, std::byte* address) {
+  step.layout = node.layout.get();
+  step.form = node.form;
+  step.is_on_host = node.device.is_cpu();
+  problem_.steps.push_back(step);
+  nodes_.push_back(&node);
+  addresses_.push_back(address);
+  return problem_.size() - 1;
+}
+
+}  // namespace twinfold::engine

@@ -1,0 +1,39 @@
+// Copying the part of the graph that some values need into a problem for the planner.
+#pragma once
+
+#include "plan/problem.hpp"
+
+namespace twinfold::engine {
+
+/// Meant to be reused, so that taking one allocates nothing.
+class Snapshot {
+ public:
+  /// `roots` are pending. They gain the readers of whatever their updates will overwrite.
+  /// Rethrows the error of a failed node that they need.
+  void take(std::vector<graph::Node*>& roots);
+
+  const plan::Problem& problem() const { return problem_; }
+  graph::Node& node(int step) const { return *nodes_[step]; }
+  /// For each step; null unless it is stored.
+  std::span<std::byte* const> addresses() const { return addresses_; }
+  std::span<const std::uint64_t> numbers() const { return numbers_; }
+  std::span<graph::Node* const> pending() const { return pending_; }
+  bool has_updates() const { return !overwritten_.empty(); }
+
+ private:
+  void collect(std::span<graph::Node* const> roots);
+  void add_pending(graph::Node& node);
+  plan::Edge edge_to(const graph::Input& input);
+  int add_step(graph::Node& node, plan::Step step, std::byte* address);
+
+  std::uint64_t walk_ = 0;
+  /// The latest first.
+  std::vector<graph::Node*> pending_;
+  std::vector<graph::Node*> overwritten_, readers_;
+  plan::Problem problem_;
+  std::vector<graph::Node*> nodes_;
+  std::vector<std::byte*> addresses_;
+  std::vector<std::uint64_t> numbers_;
+};
+
+}  // namespace twinfold::engine

@@ -1,0 +1,78 @@
+// What a kernel computes, apart from its sizes, addresses and scalars: one rows x columns loop nest.
+//
+// The nest sits inside any number of outer axes. Its terms may reduce along a row, and later terms may use
+// the result. Its outputs store a term, or reduce one down the rows.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <vector>
+
+#include "twinfold/dtype.hpp"
+#include "twinfold/operation.hpp"
+
+namespace twinfold::kernel {
+
+/// One value of the computation. Its inputs are earlier terms.
+struct Term {
+  enum class Kind : std::uint8_t {
+    load,      ///< a component of the operand `source`
+    position,  ///< the "address" of the operand `source`, which has no memory
+    scalar,    ///< the launch's next scalar
+    cast,
+    apply,
+    reduce,  ///< along the row, combining pairwise with `operation`
+    finish,  ///< the last touch of such a reduction, for one that has been unrolled or has a single element
+  };
+  static constexpr std::int16_t none = -1;
+
+  Kind kind = Kind::load;
+  DType dtype = bool_;
+  Operation operation{};
+  std::uint8_t component = 0;
+  std::int16_t source = none;
+  std::array<std::int16_t, 3> inputs{none, none, none};
+
+  bool has_operand() const { return kind == Kind::load || kind == Kind::position; }
+  int cost() const { return kind == Kind::apply ? info(operation).cost : kind == Kind::scalar ? 0 : 1; }
+  friend bool operator==(const Term&, const Term&) = default;
+};
+
+/// What the code may assume of a stride.
+enum class Stride : std::uint8_t { zero, unit, reverse, any };
+
+struct Operand {
+  DType dtype = bool_;
+  bool byte_swapped = false;
+  /// An element is this many adjacent scalars, as in an N x 3 array.
+  std::uint8_t components = 1;
+  /// Divides the address and every stride that is not `unit`.
+  std::uint8_t alignment = 1;
+  Stride row = Stride::zero;
+  Stride column = Stride::zero;
+
+  int element_bytes() const { return itemsize(dtype) * components; }
+  /// Whether its memory runs down the rows, while the nest runs along them.
+  bool is_transposed() const { return row == Stride::unit && column == Stride::any; }
+};
+
+/// An operand with a zero column stride takes one value for each row of each segment.
+/// The outputs for the components of one operand are adjacent, and in order.
+struct Output {
+  std::int16_t operand = 0;
+  std::int16_t term = 0;
+  /// If set, the term is combined down each block of rows, and the block's number stands for the row.
+  bool is_reduced = false;
+  Operation reduction{};
+};
+
+struct Nest {
+  std::uint8_t outer_rank = 0;
+  /// If not, there is one row.
+  bool has_rows = false;
+  std::vector<Operand> operands;
+  std::vector<Term> terms;
+  std::vector<Output> outputs;
+};
+
+}  // namespace twinfold::kernel

@@ -1,0 +1,382 @@
+#include "kernel/schedule.hpp"
+
+#include <algorithm>
+#include <optional>
+#include <utility>
+
+#include "core/bits.hpp"
+#include "kernel/terms.hpp"
+#include "kernel/tree.hpp"
+
+namespace twinfold::kernel {
+namespace {
+
+using ir::Value;
+
+constexpr Spread per_row{.by_row = true};
+constexpr Spread per_element{.by_row = true, .by_column = true};
+/// Enough for the chunks of the longest row.
+constexpr int row_stack_levels = 56;
+
+/// The leading arguments, in their order.
+struct Arguments {
+  Value rows, columns, block_rows, segment_columns, bands, segments, items, items_per_group;
+};
+
+class Schedule {
+ public:
+  Schedule(const Nest& nest, const Tiling& tiling)
+      : nest_(nest),
+        tiling_(tiling),
+        builder_(tiling.teams * tiling.team_size, tiling.resident_groups),
+        team_(builder_, tiling.team_size, tiling.rows) {
+    read_arguments();
+    for (const Output& output : nest.outputs) {
+      column_stacks_.emplace_back();
+      if (output.is_reduced)
+        column_stacks_.back().emplace(builder_, reduction_of(output), tiling.stack_levels,
+                                      is_per_element(output) ? tiling.stack_columns : 1);
+    }
+  }
+
+  ir::Program build() && {
+    if (tiling_.is_gpu) {
+      const Value team = convert(builder_.thread_index() >> floor_log2(tiling_.team_size), int64);
+      run_item(tiling_.teams == 1 ? builder_.group_index() : builder_.group_index() * tiling_.teams + team);
+    } else {
+      const Value first = builder_.group_index() * arguments_.items_per_group;
+      builder_.loop(first, minimum(first + arguments_.items_per_group, arguments_.items), 1,
+                    [&](Value item) { run_item(item); });
+    }
+    return std::move(builder_).finish();
+  }
+
+ private:
+  using TileBody = std::function<void(const Site&, Terms&, Value chunk_start)>;
+
+  Value word() { return builder_.parameter(int64); }
+  Value number(std::int64_t value) { return builder_.constant(int64, value); }
+
+  Reduction reduction_of(const Output& output) const {
+    return {output.reduction, nest_.terms[output.term].dtype};
+  }
+  bool is_per_element(const Output& output) const {
+    return nest_.operands[output.operand].column != Stride::zero;
+  }
+
+  bool is_loaded(int operand) const {
+    return std::ranges::any_of(nest_.terms, [&](const Term& term) {
+      return term.kind == Term::Kind::load && term.source == operand;
+    });
+  }
+
+  void read_arguments() {
+    arguments_ = {word(), word(), word(), word(), word(), word(), word(), word()};
+    if (!nest_.has_rows) arguments_.rows = number(1);
+    if (tiling_.is_single_step) arguments_.block_rows = number(tiling_.rows);
+    if (tiling_.is_single_chunk) arguments_.segment_columns = number(tiling_.chunk());
+    for (int axis = 0; axis < nest_.outer_rank; ++axis) outer_extents_.push_back(word());
+    for (const Operand& operand : nest_.operands) {
+      const auto stride = [&](Stride kind) {
+        const Value given = word();
+        if (kind == Stride::unit) return number(operand.element_bytes());
+        return kind == Stride::reverse ? number(-operand.element_bytes()) : given;
+      };
+      const Value address = word();
+      for (int axis = 0; axis < nest_.outer_rank; ++axis) outer_strides_.push_back(word());
+      cursors_.push_back({operand, address, stride(operand.row), stride(operand.column)});
+    }
+    for (const Term& term : nest_.terms)
+      scalars_.push_back(term.kind == Term::Kind::scalar ? builder_.parameter(term.dtype) : Value{});
+  }
+
+  /// Finds an item's segment, block and outer position.
+  void locate(Value item) {
+    // Idle teams stay, since their warp may need them for exchanges. They get no rows.
+    const Value is_real = item < arguments_.items;
+    Value rest = bitcast(tiling_.teams == 1 ? item : minimum(item, arguments_.items - 1), uint64);
+    const auto digit = [&](Value base, bool is_last) {
+      if (is_last) return bitcast(rest, int64);
+      const Value whole = std::exchange(rest, rest / bitcast(base, uint64));
+      return bitcast(whole - rest * bitcast(base, uint64), int64);
+    };
+    const bool is_flat = nest_.outer_rank == 0;
+    const Value in_band = tiling_.band == 1 ? number(0) : digit(number(tiling_.band), false);
+    segment_ = tiling_.is_segmented ? digit(arguments_.segments, is_flat && !nest_.has_rows) : number(0);
+    block_ = nest_.has_rows ? digit(arguments_.bands, is_flat) * tiling_.band + in_band : number(0);
+    for (int axis = nest_.outer_rank; axis-- > 0;) {
+      const Value position = digit(outer_extents_[axis], axis == 0);
+      for (std::size_t i = 0; i < cursors_.size(); ++i)
+        cursors_[i].address = cursors_[i].address + position * outer_strides_[i * nest_.outer_rank + axis];
+    }
+    row_end_ = tiling_.teams == 1 ? arguments_.rows : select(is_real, arguments_.rows, 0);
+    column_begin_ = segment_ * arguments_.segment_columns;
+    column_end_ = tiling_.is_segmented && !tiling_.is_single_chunk
+                      ? minimum(column_begin_ + arguments_.segment_columns, arguments_.columns)
+                      : arguments_.columns;
+  }
+
+  void run_item(Value item) {
+    locate(item);
+    const Value first_row = block_ * arguments_.block_rows;
+    Terms terms(nest_, cursors_, scalars_);
+    terms.compute(site(first_row, column_begin_, Edge::whole),
+                  [&](int term) { return terms.spread(term) == Spread{}; });
+    if (tiling_.is_single_step || !nest_.has_rows) {
+      run_step(terms, first_row, number(0));
+      return;
+    }
+    // Teams that share a warp must take the same number of steps.
+    const Value rows = tiling_.teams > 1 && tiling_.team_size < warp_size
+                           ? arguments_.block_rows
+                           : maximum(minimum(arguments_.block_rows, row_end_ - first_row), 0);
+    const Value steps = (rows + (tiling_.rows - 1)) >> floor_log2(tiling_.rows);
+    builder_.loop(0, steps, 1, [&](Value step) { run_step(terms, first_row + step * tiling_.rows, step); });
+    if (tiling_.stack_levels > 0) store_block_totals(steps);
+  }
+
+  /// A few rows: a pass for each depth of reduction along them, and a last one for the outputs.
+  void run_step(Terms terms, Value row, Value step) {
+    const Site rows =
+        site(row, column_begin_, tiling_.rows == 1 && tiling_.teams == 1 ? Edge::whole : Edge::masked);
+    int passes = 0;
+    for (int term = 0; term < std::ssize(nest_.terms); ++term)
+      passes = std::max(passes, terms.passes_before(term));
+    for (int pass = 0; pass <= passes; ++pass) {
+      if (pass > 0) reduce_along_rows(terms, row, pass);
+      terms.compute(
+          rows, [&](int term) { return !terms.spread(term).by_column && terms.passes_before(term) <= pass; });
+    }
+    if (std::ranges::any_of(nest_.outputs, [&](const Output& output) { return is_per_element(output); }))
+      for_each_tile(terms, row, /*aligns_stores=*/true, [&](const Site& at, Terms& inner, Value chunk_start) {
+        if (passes > 0 && tiling_.streams) prefetch_next_rows(at);
+        emit_outputs(at, inner, per_element, step, chunk_start - column_begin_);
+      });
+    emit_outputs(rows, terms, per_row, step, number(0));
+  }
+
+  void reduce_along_rows(Terms& terms, Value row, int pass) {
+    std::vector<int> reduced, inputs;
+    std::vector<Reduction> reductions;
+    std::vector<Stack> stacks;
+    for (int index = 0; index < std::ssize(nest_.terms); ++index) {
+      const Term& term = nest_.terms[index];
+      if (term.kind != Term::Kind::reduce || terms.passes_before(index) != pass) continue;
+      reduced.push_back(index);
+      inputs.push_back(term.inputs[0]);
+      reductions.push_back({term.operation, term.dtype});
+      if (!tiling_.is_single_chunk)
+        stacks.emplace_back(builder_, reductions.back(), row_stack_levels, tiling_.rows);
+    }
+    const auto chunks_before = [&](Value column) {
+      return (column - column_begin_) >> floor_log2(tiling_.chunk());
+    };
+
+    std::vector<Value> totals(reduced.size());
+    for_each_tile(terms, row, /*aligns_stores=*/false, [&](const Site& at, Terms& inner, Value chunk_start) {
+      inner.compute(at, [&](int term) { return std::ranges::count(inputs, term) != 0; });
+      for (std::size_t i = 0; i < reduced.size(); ++i) {
+        const Value elements =
+            padded(at, inner.get(inputs[i], at.tile(), per_element), per_element, reductions[i]);
+        totals[i] =
+            team_.fold(reductions[i], reductions[i].fold_lanes(elements, tiling_.lanes), tiling_.runs);
+        if (!stacks.empty()) stacks[i].push(totals[i], chunks_before(chunk_start));
+      }
+    });
+    for (std::size_t i = 0; i < reduced.size(); ++i) {
+      if (!stacks.empty()) totals[i] = stacks[i].total(tiling_.rows, chunks_before(column_end_ - 1) + 1);
+      terms.set(reduced[i], reductions[i].finish(totals[i]));
+    }
+  }
+
+  /// Stores, or pushes on their stacks, the outputs of one spread. All their loads come before any store.
+  void emit_outputs(const Site& at, Terms& terms, Spread spread, Value step, Value first_slot) {
+    const auto is_due = [&](const Output& output) { return is_per_element(output) == spread.by_column; };
+    terms.compute(at, [&](int term) {
+      return std::ranges::any_of(nest_.outputs,
+                                 [&](const Output& output) { return is_due(output) && output.term == term; });
+    });
+    std::vector<std::vector<Value>> components(nest_.operands.size());
+    for (std::size_t i = 0; i < nest_.outputs.size(); ++i) {
+      const Output& output = nest_.outputs[i];
+      if (!is_due(output)) continue;
+      const Value values = terms.get(output.term, at.tile(), spread);
+      if (output.is_reduced) {
+        const Reduction reduction = reduction_of(output);
+        column_stacks_[i]->push(reduction.fold_rows(padded(at, values, spread, reduction), tiling_.rows),
+                                step, first_slot);
+      } else {
+        components[output.operand].push_back(values);
+      }
+    }
+    if (std::ranges::all_of(components, &std::vector<Value>::empty)) return;
+    at.branch([&](const Tile& tile) {
+      for (int operand = 0; operand < std::ssize(components); ++operand)
+        if (!components[operand].empty()) store(tile, operand, interleave(components[operand]));
+    });
+  }
+
+  void store(const Tile& tile, int operand, Value values, Value guard = {}) {
+    Cursor cursor = cursors_[operand];
+    if (cursor.operand.column == Stride::zero) {
+      cursor.address = cursor.address + segment_ * cursor.column_stride;
+      if (tiling_.team_size > 1) guard = guard ? guard & (team_.member() == 0) : team_.member() == 0;
+    }
+    tile.store(cursor, values, streams_to(operand), guard);
+  }
+
+  void store_block_totals(Value steps) {
+    // A block's totals are one row, whatever the tile's height.
+    Tiling one_row = tiling_;
+    one_row.rows = 1;
+    const Value block_end = select(block_ * arguments_.block_rows < row_end_, block_ + 1, 0);
+    for (std::size_t i = 0; i < nest_.outputs.size(); ++i) {
+      const Output& output = nest_.outputs[i];
+      if (!output.is_reduced) continue;
+      const auto store_totals = [&](Value column, int lanes, Value first_slot) {
+        const Tile tile(one_row, {block_, block_end, column, column_end_}, true);
+        store(tile, output.operand,
+              reduction_of(output).finish(column_stacks_[i]->total(lanes, steps, first_slot)));
+      };
+      if (!is_per_element(output)) {
+        store_totals(column_begin_, 1, number(0));
+        continue;
+      }
+      for_each_chunk(column_begin_, column_end_, [&](Value chunk_start) {
+        store_totals(chunk_start + column_in_chunk(), tiling_.width(), chunk_start - column_begin_);
+      });
+    }
+  }
+
+  static Value interleave(std::span<const Value> components) {
+    const int count = static_cast<int>(components.size()), lanes = components[0].lanes();
+    return shuffle(concatenate(components), count * lanes,
+                   [&](int lane) { return lane % count * lanes + lane / count; });
+  }
+
+  static Value padded(const Site& at, Value values, Spread spread, const Reduction& reduction) {
+    const Value identity = reduction.identity(values.builder());
+    return at.branch(std::array{values.type()},
+                     [&](const Tile& tile, std::size_t) { return tile.pad(values, spread, identity); })[0];
+  }
+
+  Site site(Value row, Value column, Edge edge) const {
+    return {tiling_, {row, row_end_, column, column_end_}, edge};
+  }
+
+  Value column_in_chunk() {
+    if (tiling_.team_size == 1) return number(0);
+    const Value member = team_.member();
+    return convert((member & -warp_size) * tiling_.width() + (member & (warp_size - 1)) * tiling_.lanes,
+                   int64);
+  }
+
+  void for_each_chunk(Value begin, Value end, const std::function<void(Value)>& body) {
+    if (tiling_.is_single_chunk) {
+      body(begin);
+    } else {
+      builder_.loop(begin, end, tiling_.chunk(), body);
+    }
+  }
+
+  void for_each_tile(Terms& terms, Value row, bool aligns_stores, const TileBody& body) {
+    Value begin = column_begin_, end = column_end_;
+    const Value lead = aligns_stores ? columns_past_cache_line(row) : Value{};
+    if (lead) {
+      begin = begin - lead;
+      end = select(end < arguments_.columns, end - lead, end);
+    }
+    for_each_chunk(begin, end, [&](Value chunk_start) {
+      const Site at{tiling_,
+                    {row, row_end_, chunk_start + column_in_chunk(), end, static_cast<bool>(lead)},
+                    tiling_.always_masks ? Edge::masked : Edge::either};
+      if (tiling_.is_single_chunk) {
+        body(at, terms, chunk_start);
+        return;
+      }
+      const auto run = [&](Edge edge) {
+        Terms inner = terms;
+        body({tiling_, at.window, edge}, inner, chunk_start);
+      };
+      if (tiling_.splits_edges) {
+        builder_.when(
+            at.tile().is_whole(), [&] { run(Edge::whole); }, [&] { run(Edge::masked); },
+            ir::Likelihood::likely);
+      } else {
+        run(at.edge);
+      }
+    });
+  }
+
+  /// A line that was just loaded is in the cache anyway.
+  bool streams_to(int operand) const { return tiling_.streams && !is_loaded(operand); }
+
+  /// Streaming stores must fill whole cache lines, so tiles start this many columns early, if it can help.
+  Value columns_past_cache_line(Value row) {
+    if (tiling_.stack_levels > 0) return {};
+    for (const Output& output : nest_.outputs) {
+      const Cursor& cursor = cursors_[output.operand];
+      const int bytes = cursor.operand.element_bytes();
+      if (streams_to(output.operand) && cursor.operand.column == Stride::unit &&
+          cursor.operand.components == 1 && tiling_.lanes * bytes >= cache_line)
+        return ((cursor.address + row * cursor.row_stride) & (cache_line - 1)) >> floor_log2(bytes);
+    }
+    return {};
+  }
+
+  /// The last pass reads from the cache, which leaves the memory idle unless it is told what comes next.
+  void prefetch_next_rows(const Site& at) const {
+    for (int operand = 0; operand < std::ssize(cursors_); ++operand)
+      if (is_loaded(operand)) at.tile().prefetch_next_rows(cursors_[operand]);
+  }
+
+  const Nest& nest_;
+  const Tiling& tiling_;
+  ir::Builder builder_;
+  Team team_;
+  Arguments arguments_;
+  std::vector<Value> outer_extents_, outer_strides_, scalars_;
+  std::vector<Cursor> cursors_;
+  /// For each output that is reduced.
+  std::vector<std::optional<Stack>> column_stacks_;
+  /// The current item.
+  Value segment_, block_, row_end_, column_begin_, column_end_;
+};
+
+template <class T>
+void append(std::string& key, std::span<const T> items) {
+  static_assert(std::has_unique_object_representations_v<T>);
+  key.append(reinterpret_cast<const char*>(items.data()), items.size_bytes());
+}
+
+}  // namespace
+
+ir::Program schedule(const Nest& nest, const Tiling& tiling) { return Schedule(nest, tiling).build(); }
+
+std::string key_of(const Nest& nest, const Tiling& tiling) {
+  std::string key = "nest";
+  append<std::size_t>(key, std::array<std::size_t, 4>{nest.outer_rank, nest.has_rows, nest.operands.size(),
+                                                      nest.terms.size()});
+  append<Tiling>(key, {&tiling, 1});
+  append<Operand>(key, nest.operands);
+  append<Term>(key, nest.terms);
+  append<Output>(key, nest.outputs);
+  return key;
+}
+
+std::vector<std::uint64_t> leading_arguments(const Shape& shape, const Tiling& tiling,
+                                             const Division& division) {
+  const std::array words{shape[shape.size() - 2],
+                         shape.back(),
+                         division.block_rows,
+                         division.segment_columns,
+                         ceil_div(division.blocks, tiling.band),
+                         division.segments,
+                         division.items,
+                         division.items_per_group};
+  std::vector<std::uint64_t> arguments(words.begin(), words.end());
+  arguments.insert(arguments.end(), shape.begin(), shape.end() - 2);
+  return arguments;
+}
+
+}  // namespace twinfold::kernel

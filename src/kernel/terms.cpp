@@ -1,0 +1,106 @@
+#include "kernel/terms.hpp"
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "kernel/tree.hpp"
+#include "ops/operations.hpp"
+
+namespace twinfold::kernel {
+
+using ir::Value;
+
+void Site::branch(const std::function<void(const Tile&)>& access) const {
+  if (edge != Edge::either) {
+    access(tile());
+    return;
+  }
+  window.row.builder().when(
+      tile().is_whole(), [&] { access({tiling, window, false}); }, [&] { access(tile()); },
+      ir::Likelihood::likely);
+}
+
+std::vector<Value> Site::branch(std::span<const ir::Type> types,
+                                const std::function<Value(const Tile&, std::size_t)>& access) const {
+  std::vector<ir::Variable> results;
+  for (const ir::Type type : types)
+    results.emplace_back(window.row.builder().constant(type.dtype, 0, type.lanes));
+  if (!types.empty())
+    branch([&](const Tile& chosen) {
+      for (std::size_t i = 0; i < types.size(); ++i) results[i].set(access(chosen, i));
+    });
+  std::vector<Value> values(types.size());
+  std::ranges::transform(results, values.begin(), &ir::Variable::get);
+  return values;
+}
+
+Terms::Terms(const Nest& nest, std::span<const Cursor> cursors, std::span<const Value> scalars)
+    : nest_(&nest), cursors_(cursors), scalars_(scalars), values_(nest.terms.size()) {
+  for (const Term& term : nest.terms) {
+    Facts facts;
+    if (term.has_operand()) facts.spread = spread_of(nest.operands[term.source]);
+    for (const int input : term.inputs)
+      if (input != Term::none)
+        facts = {facts.spread | spread(input), std::max(facts.passes_before, passes_before(input))};
+    if (term.kind == Term::Kind::reduce) facts = {{.by_row = true}, facts.passes_before + 1};
+    facts_.push_back(facts);
+  }
+}
+
+void Terms::compute(const Site& site, const std::function<bool(int)>& is_chosen) {
+  std::vector<bool> is_needed(values_.size());
+  std::vector<int> loads, others;
+  for (int term = static_cast<int>(values_.size()); term-- > 0;) {
+    if (values_[term] || !(is_needed[term] || is_chosen(term))) continue;
+    (nest_->terms[term].kind == Term::Kind::load ? loads : others).push_back(term);
+    for (const int input : nest_->terms[term].inputs)
+      if (input != Term::none) is_needed[input] = true;
+  }
+  std::ranges::reverse(loads);
+  std::ranges::reverse(others);
+  load(site, loads);
+  for (const int term : others) values_[term] = build(term, site.tile());
+}
+
+void Terms::load(const Site& site, std::span<const int> terms) {
+  std::vector<int> operands;
+  std::vector<ir::Type> types;
+  for (const int term : terms) {
+    const int source = nest_->terms[term].source;
+    if (std::ranges::count(operands, source) != 0) continue;
+    const Operand& operand = nest_->operands[source];
+    operands.push_back(source);
+    types.push_back({operand.dtype, site.tile().lanes(spread(term)) * operand.components});
+  }
+  const std::vector<Value> loaded =
+      site.branch(types, [&](const Tile& tile, std::size_t i) { return tile.load(cursors_[operands[i]]); });
+  for (const int index : terms) {
+    const Term& term = nest_->terms[index];
+    const Value elements = loaded[std::ranges::find(operands, term.source) - operands.begin()];
+    const int components = nest_->operands[term.source].components;
+    values_[index] = slice(elements, term.component, elements.lanes() / components, components);
+  }
+}
+
+Value Terms::build(int index, const Tile& tile) const {
+  const Term& term = nest_->terms[index];
+  std::vector<Value> inputs;
+  for (const int input : term.inputs)
+    if (input != Term::none)
+      inputs.push_back(values_[input].lanes() == 1 ? values_[input] : get(input, tile, spread(index)));
+  switch (term.kind) {
+    case Term::Kind::position:
+      return tile.addresses(cursors_[term.source]);
+    case Term::Kind::scalar:
+      return scalars_[index];
+    case Term::Kind::cast:
+      return ops::cast(inputs[0], term.dtype);
+    case Term::Kind::finish:
+      return Reduction{term.operation, term.dtype}.finish(inputs[0]);
+    default:
+      expect(term.kind == Term::Kind::apply, "a reduction to end before its use");
+      return ops::build(term.operation, inputs);
+  }
+}
+
+}  // namespace twinfold::kernel

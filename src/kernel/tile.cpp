@@ -1,0 +1,181 @@
+#include "kernel/tile.hpp"
+
+#include <numeric>
+
+#include "core/bits.hpp"
+#include "kernel/tree.hpp"
+
+namespace twinfold::kernel {
+
+using ir::Value;
+
+namespace {
+
+Value repeat_each(Value x, int times) {
+  return shuffle(x, x.lanes() * times, [&](int lane) { return lane / times; });
+}
+
+Value reverse(Value x) { return slice(x, x.lanes() - 1, x.lanes(), -1); }
+
+/// Turns rows of `width` lanes into columns. Each round moves the even lanes ahead of the odd ones, which
+/// costs one permutation for each register.
+Value transpose(Value x, int width) {
+  const int half = x.lanes() / 2;
+  for (; width > 1; width /= 2)
+    x = shuffle(x, x.lanes(), [&](int lane) { return lane % half * 2 + lane / half; });
+  return x;
+}
+
+Value swap_bytes(Value x) { return bitcast(byte_swap(bitcast(x, unsigned_like(x.dtype()))), x.dtype()); }
+
+Value both(Value a, Value b) { return a && b ? a & b : a ? a : b; }
+
+/// `count` held to a range in which 32-bit lanes can compare against it.
+Value as_lane_count(Value count) { return convert(maximum(minimum(count, 1 << 20), 0), int32); }
+
+}  // namespace
+
+int Tile::lanes(Spread spread) const {
+  return (spread.by_row ? tiling_.rows : 1) * (spread.by_column ? tiling_.width() : 1);
+}
+
+Value Tile::widen(Value x, Spread from, Spread to) const {
+  if (from == to || x.lanes() == 1) return broadcast(x, lanes(to));
+  if (from.by_row) return repeat_each(x, tiling_.width());
+  return shuffle(x, lanes(to), [&](int lane) { return lane % tiling_.width(); });
+}
+
+int Tile::run_offset(int run) const { return run * tiling_.lanes * std::min(tiling_.team_size, warp_size); }
+
+Value Tile::is_whole() const {
+  const Value whole = (window_.row + tiling_.rows <= window_.row_end) &
+                      (window_.column + (run_offset(tiling_.runs - 1) + tiling_.lanes) <= window_.column_end);
+  return window_.may_start_early ? whole & (window_.column >= 0) : whole;
+}
+
+Value Tile::row_mask() const {
+  if (!is_masked_) return {};
+  return window_.row.builder().lane_numbers(int32, tiling_.rows) <
+         as_lane_count(window_.row_end - window_.row);
+}
+
+Value Tile::column_mask(int row, int offset, int lanes) const {
+  if (!is_masked_) return {};
+  Value remaining = as_lane_count(window_.column_end - window_.column);
+  if (row >= 0) remaining = select(row < as_lane_count(window_.row_end - window_.row), remaining, 0);
+  const Value columns = remaining.builder().lane_numbers(int32, tiling_.has_whole_runs ? 1 : lanes) + offset;
+  const Value inside = columns < remaining;
+  return window_.may_start_early ? inside & (columns >= as_lane_count(0 - window_.column)) : inside;
+}
+
+Value Tile::pad(Value x, Spread spread, Value padding) const {
+  if (!is_masked_) return x;
+  if (!spread.by_column) return select(row_mask(), x, padding);
+  std::vector<Value> masks;
+  for (int row = 0; row < tiling_.rows; ++row)
+    for (int run = 0; run < tiling_.runs; ++run)
+      masks.push_back(broadcast(column_mask(row, run_offset(run), tiling_.lanes), tiling_.lanes));
+  return select(concatenate(masks), x, padding);
+}
+
+bool Tile::goes_down(const Operand& operand) const {
+  return operand.is_transposed() && operand.components == 1 && tiling_.rows >= 4;
+}
+
+std::vector<Tile::Run> Tile::runs(const Cursor& cursor) const {
+  const Operand& operand = cursor.operand;
+  const auto [by_row, by_column] = spread_of(operand);
+  const Value first = by_row ? cursor.address + window_.row * cursor.row_stride : cursor.address;
+  if (!by_column) {
+    if (!by_row) return {{first, Stride::unit, cursor.column_stride, 1, {}}};
+    return {{first, operand.row, cursor.row_stride, tiling_.rows, row_mask()}};
+  }
+
+  std::vector<Run> runs;
+  const Value corner = first + window_.column * cursor.column_stride;
+  if (goes_down(operand)) {
+    for (int lane = 0; lane < tiling_.width(); ++lane) {
+      const int offset = run_offset(lane / tiling_.lanes) + lane % tiling_.lanes;
+      runs.push_back({corner + cursor.column_stride * offset, operand.row, cursor.row_stride, tiling_.rows,
+                      both(row_mask(), column_mask(-1, offset, 1))});
+    }
+    return runs;
+  }
+  for (int row = 0; row < (by_row ? tiling_.rows : 1); ++row)
+    for (int run = 0; run < tiling_.runs; ++run)
+      runs.push_back({corner + cursor.row_stride * row + cursor.column_stride * run_offset(run),
+                      operand.column, cursor.column_stride, tiling_.lanes,
+                      column_mask(by_row || tiling_.rows == 1 ? row : -1, run_offset(run), tiling_.lanes)});
+  return runs;
+}
+
+ir::Access Tile::access(const Operand& operand, const Run& run) const {
+  const int scalar_alignment = std::min<int>(operand.alignment, itemsize(operand.dtype));
+  const bool has_lane_mask = run.mask && run.mask.lanes() > 1;
+  switch (run.kind) {
+    case Stride::unit:
+      return {.address = run.address,
+              .alignment = std::gcd(int{operand.alignment}, run.lanes * operand.element_bytes()),
+              .mask = has_lane_mask ? repeat_each(run.mask, operand.components) : run.mask};
+    case Stride::reverse:
+      return {.address = run.address - (run.lanes - 1) * operand.element_bytes(),
+              .alignment = scalar_alignment,
+              .mask = has_lane_mask ? reverse(run.mask) : run.mask};
+    default:
+      return {.address = run.address + run.address.builder().lane_numbers(int64, run.lanes) * run.stride,
+              .alignment = scalar_alignment,
+              .mask = run.mask};
+  }
+}
+
+Value Tile::load(const Cursor& cursor) const {
+  const Operand& operand = cursor.operand;
+  std::vector<Value> parts;
+  for (const Run& run : runs(cursor)) {
+    const Value part = load_values({operand.dtype, run.lanes * operand.components}, access(operand, run));
+    parts.push_back(run.kind == Stride::reverse ? reverse(part) : part);
+  }
+  Value values = concatenate(parts);
+  if (goes_down(operand)) values = transpose(values, tiling_.rows);
+  return operand.byte_swapped ? swap_bytes(values) : values;
+}
+
+void Tile::store(const Cursor& cursor, Value values, bool streams, Value guard) const {
+  const Operand& operand = cursor.operand;
+  if (operand.byte_swapped) values = swap_bytes(values);
+  if (goes_down(operand)) values = transpose(values, tiling_.width());
+  int next_lane = 0;
+  for (const Run& run : runs(cursor)) {
+    Value part = slice(values, next_lane, run.lanes * operand.components);
+    next_lane += part.lanes();
+    if (run.kind == Stride::reverse) part = reverse(part);
+    ir::Access target = access(operand, run);
+    target.mask = both(target.mask, guard);
+    const auto store_plainly = [&] { store_values(part, target); };
+    const bool fills_lines =
+        run.kind == Stride::unit && run.lanes * operand.element_bytes() % cache_line == 0;
+    if (streams && fills_lines && !target.mask) {
+      values.builder().when((target.address & (cache_line - 1)) == 0,
+                            [&] { store_values(part, {target.address, cache_line, ir::Space::streaming}); },
+                            store_plainly);
+    } else {
+      store_plainly();
+    }
+  }
+}
+
+Value Tile::addresses(const Cursor& cursor) const {
+  std::vector<Value> parts;
+  for (const Run& run : runs(cursor))
+    parts.push_back(run.address + run.address.builder().lane_numbers(int64, run.lanes) * run.stride);
+  return goes_down(cursor.operand) ? transpose(concatenate(parts), tiling_.rows) : concatenate(parts);
+}
+
+void Tile::prefetch_next_rows(const Cursor& cursor) const {
+  if (cursor.operand.row == Stride::zero || cursor.operand.column != Stride::unit) return;
+  for (const Run& run : runs(cursor))
+    for (int offset = 0; offset < run.lanes * cursor.operand.element_bytes(); offset += cache_line)
+      run.address.builder().prefetch(run.address + cursor.row_stride * tiling_.rows + offset);
+}
+
+}  // namespace twinfold::kernel

@@ -1,0 +1,158 @@
+#include "kernel/tree.hpp"
+
+#include <cmath>
+#include <utility>
+
+#include "core/bits.hpp"
+#include "core/machine.hpp"
+#include "ops/operations.hpp"
+
+namespace twinfold::kernel {
+
+using ir::Value;
+
+namespace {
+
+/// Combines lanes `distance` apart, within each run of twice that many.
+Value halve(const Reduction& reduction, Value x, int distance) {
+  const auto half = [&](int shift) {
+    return shuffle(x, x.lanes() / 2, [&](int lane) { return lane + lane / distance * distance + shift; });
+  };
+  const Value low = half(0);
+  return reduction.combine(low, half(distance));
+}
+
+}  // namespace
+
+Value load_values(ir::Type type, const ir::Access& access) {
+  ir::Builder& builder = access.address.builder();
+  return type.dtype == bool_ ? builder.load({uint8, type.lanes}, access) != 0 : builder.load(type, access);
+}
+
+void store_values(Value values, const ir::Access& access) {
+  values.builder().store(values.dtype() == bool_ ? convert(values, uint8) : values, access);
+}
+
+Value Reduction::identity(ir::Builder& builder) const {
+  if (operation == Operation::add || operation == Operation::multiply)
+    return builder.constant(dtype, operation == Operation::multiply ? 1 : 0);
+  if (dtype == bool_) return builder.constant(dtype, operation == Operation::minimum);
+  // Conversion saturates, so this serves the integers too.
+  return builder.constant(dtype, operation == Operation::minimum ? HUGE_VAL : -HUGE_VAL);
+}
+
+Value Reduction::combine(Value a, Value b) const { return ops::build(operation, std::array{a, b}); }
+
+Value Reduction::finish(Value total) const {
+  if (!is_floating(dtype)) return total;
+  return operation == Operation::add ? total + 0 : canonical(total);
+}
+
+bool Reduction::is_exact() const {
+  return !is_floating(dtype) || operation == Operation::minimum || operation == Operation::maximum;
+}
+
+Value Reduction::fold_lanes(Value x, int count) const {
+  // Combining halves needs no permutation until they share a register.
+  for (; count > 1; count /= 2) x = halve(*this, x, is_exact() ? count / 2 : 1);
+  return x;
+}
+
+Value Reduction::fold_rows(Value x, int count) const {
+  for (const int width = x.lanes() / count; x.lanes() > width;) x = halve(*this, x, width);
+  return x;
+}
+
+Team::Team(ir::Builder& builder, int size, int rows)
+    : size_(size),
+      member_(builder.thread_index() & (size - 1)),
+      lane_in_warp_(builder.thread_index() & (warp_size - 1)),
+      buffer_bytes_(std::int64_t{8} * rows * (size > warp_size ? size / warp_size : 0)),
+      turn_(builder.constant(int64, 0)) {
+  buffers_ = builder.scratch(ir::Space::group, 2 * buffer_bytes_);
+}
+
+Value Team::fold_in_warp(const Reduction& reduction, Value x, int runs, int threads) const {
+  const int rows = x.lanes() / runs;
+  const auto with_partner = [&](Value kept, Value sent, int step) {
+    return reduction.combine(kept, exchange(sent, lane_in_warp_ ^ step));
+  };
+  // Partners split the lanes between them, so that n lanes cost n exchanges rather than 5n.
+  // Lane i of thread t then stands for lane i * spread + t % spread.
+  const int spread = std::min(x.lanes(), threads);
+  for (int step = 1; step < spread; step *= 2) {
+    const Value even = slice(x, 0, x.lanes() / 2, 2), odd = slice(x, 1, x.lanes() / 2, 2);
+    const Value keeps_odd = (lane_in_warp_ & step) != 0;
+    const Value kept = select(keeps_odd, odd, even);
+    x = with_partner(kept, select(keeps_odd, even, odd), step);
+  }
+  for (int step = spread; step < threads; step *= 2) x = with_partner(x, x, step);
+  for (int step = 1; step < std::min(runs, spread); step *= 2) x = with_partner(x, x, step);
+  if (runs >= spread) return reduction.fold_lanes(x, runs / spread);
+
+  std::vector<Value> totals;
+  for (int row = 0; row < rows; ++row)
+    totals.push_back(
+        exchange(slice(x, row * runs / spread, 1), (lane_in_warp_ & -spread) + row * runs % spread));
+  return concatenate(totals);
+}
+
+Value Team::fold(const Reduction& reduction, Value x, int runs) const {
+  if (reduction.is_exact()) x = reduction.fold_lanes(x, std::exchange(runs, 1));
+  x = fold_in_warp(reduction, x, runs, std::min(size_, warp_size));
+  if (size_ <= warp_size) return x;
+
+  const int warps = size_ / warp_size, bytes = x.lanes() * itemsize(x.dtype());
+  const Value buffer = buffers_ + turn_.get();
+  turn_.set(turn_.get() ^ buffer_bytes_);
+  const auto place = [&](Value warp) { return buffer + convert(warp * bytes, int64); };
+  store_values(x, {place(member_ >> floor_log2(warp_size)), bytes, ir::Space::group, lane_in_warp_ == 0});
+  x.builder().barrier();
+  x = load_values(x.type(), {place(lane_in_warp_ & (warps - 1)), bytes, ir::Space::group});
+  return fold_in_warp(reduction, x, 1, warps);
+}
+
+Stack::Stack(ir::Builder& builder, Reduction reduction, int levels, int slots)
+    : reduction_(reduction),
+      level_bytes_(std::int64_t{slots} * itemsize(reduction.dtype)),
+      address_(builder.scratch(ir::Space::local, levels * level_bytes_)) {}
+
+ir::Variable Stack::bottom(ir::Term first_slot) const {
+  return ir::Variable(address_ +
+                      coerce(address_.builder(), first_slot, {int64}) * itemsize(reduction_.dtype));
+}
+
+ir::Access Stack::at(const ir::Variable& address, int lanes) const {
+  return {address.get(), std::min(lanes * itemsize(reduction_.dtype), ir::scratch_alignment),
+          ir::Space::local};
+}
+
+void Stack::push(Value value, Value turn, ir::Term first_slot) const {
+  const ir::Variable carry(value), bits(turn), level = bottom(first_slot);
+  value.builder().loop_while([&] { return (bits.get() & 1) != 0; },
+                             [&] {
+                               const Value below = load_values(value.type(), at(level, value.lanes()));
+                               carry.set(reduction_.combine(below, carry.get()));
+                               bits.set(bits.get() >> 1);
+                               level.set(level.get() + level_bytes_);
+                             });
+  store_values(carry.get(), at(level, value.lanes()));
+}
+
+Value Stack::total(int lanes, Value turns, ir::Term first_slot) const {
+  ir::Builder& builder = turns.builder();
+  const ir::Variable sum(broadcast(reduction_.identity(builder), lanes)), bits(turns),
+      level = bottom(first_slot);
+  builder.loop_while([&] { return bits.get() != 0; },
+                     [&] {
+                       builder.when((bits.get() & 1) != 0, [&] {
+                         const Value subtree = load_values({reduction_.dtype, lanes}, at(level, lanes));
+                         sum.set(reduction_.combine(subtree, sum.get()));
+                       });
+                       bits.set(bits.get() >> 1);
+                       level.set(level.get() + level_bytes_);
+                     });
+  return sum.get();
+}
+
+}  // namespace twinfold::kernel

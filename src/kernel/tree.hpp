@@ -1,0 +1,76 @@
+// The one pairwise order, built across lanes, across the threads of a team, and across the turns of a loop.
+#pragma once
+
+#include "ir/builder.hpp"
+#include "twinfold/operation.hpp"
+
+namespace twinfold::kernel {
+
+/// A reduction by `add`, `multiply`, `minimum` or `maximum`.
+struct Reduction {
+  Operation operation;
+  DType dtype;
+
+  /// What pads a run to a power of two.
+  ir::Value identity(ir::Builder& builder) const;
+  ir::Value combine(ir::Value a, ir::Value b) const;
+  /// Adds a sum's +0, and makes a lone NaN the result of arithmetic. Harmless on a partial result.
+  ir::Value finish(ir::Value total) const;
+  /// Whether every order gives the same bits.
+  bool is_exact() const;
+
+  /// Combines each run of `count` adjacent lanes into one.
+  ir::Value fold_lanes(ir::Value x, int count) const;
+  /// Combines `count` rows, which lie one after another in the lanes, into one.
+  ir::Value fold_rows(ir::Value x, int count) const;
+};
+
+/// The threads that share a row.
+class Team {
+ public:
+  /// Call outside any branch or loop. `rows` is the most that `fold` will be given.
+  Team(ir::Builder& builder, int size, int rows);
+
+  /// This thread's number in the team, as an int32.
+  ir::Value member() const { return member_; }
+
+  /// `x` holds `runs` lanes for each of some rows. Along a row they come in order of warp, then run, then
+  /// thread. Every thread gets each row's total.
+  ir::Value fold(const Reduction& reduction, ir::Value x, int runs) const;
+
+ private:
+  ir::Value fold_in_warp(const Reduction& reduction, ir::Value x, int runs, int threads) const;
+
+  int size_;
+  ir::Value member_;
+  ir::Value lane_in_warp_;
+  /// Warps meet in two buffers by turns, so that one barrier a meeting is enough.
+  ir::Value buffers_;
+  std::int64_t buffer_bytes_;
+  ir::Variable turn_;
+};
+
+/// Combines the values of successive turns like a binary counter: level k holds a finished subtree of 2^k
+/// turns. It has room for `slots` independent lanes, of which a value takes a run.
+class Stack {
+ public:
+  Stack(ir::Builder& builder, Reduction reduction, int levels, int slots);
+
+  /// Adds the value of turn number `turn`, counted from 0.
+  void push(ir::Value value, ir::Value turn, ir::Term first_slot = 0) const;
+  ir::Value total(int lanes, ir::Value turns, ir::Term first_slot = 0) const;
+
+ private:
+  ir::Variable bottom(ir::Term first_slot) const;
+  ir::Access at(const ir::Variable& address, int lanes) const;
+
+  Reduction reduction_;
+  std::int64_t level_bytes_;
+  ir::Value address_;
+};
+
+/// Memory holds a bool as a byte.
+ir::Value load_values(ir::Type type, const ir::Access& access);
+void store_values(ir::Value values, const ir::Access& access);
+
+}  // namespace twinfold::kernel

@@ -1,0 +1,103 @@
+#include "plan/explain.hpp"
+
+#include <fmt/format.h>
+#include <fmt/ranges.h>
+
+#include "core/fail.hpp"
+#include "plan/plan.hpp"
+
+namespace twinfold::plan {
+namespace {
+
+std::string_view reduction_name(Operation operation) {
+  if (operation == Operation::add) return "sum";
+  if (operation == Operation::multiply) return "prod";
+  return operation == Operation::minimum ? "min" : "max";
+}
+
+class Explanation {
+ public:
+  Explanation(const Problem& problem, std::span<const Reason> reasons)
+      : problem_(problem), reasons_(reasons) {}
+
+  void add(const Sweep& sweep, int number, std::size_t launches) {
+    line("kernel {} over {}{}", number, sweep.shape,
+         launches > 1 ? fmt::format(", then {} more to combine its partial results", launches - 1) : "");
+    std::vector<std::string> values;
+    int next_value = 0;
+    for (const Term& term : sweep.terms) {
+      std::vector<std::string_view> inputs;
+      for (const int input : term.inputs)
+        if (input != none) inputs.emplace_back(values[input]);
+      if (inputs.empty()) {
+        values.push_back(leaf(sweep, term));
+        continue;
+      }
+      std::string name = fmt::format("t{}", next_value++);
+      line("  {} = {}({}{})", name, function(term), fmt::join(inputs, ", "),
+           term.kind == Term::Kind::reduce ? fmt::format(", axis={}", sweep.inner_axis) : "");
+      values.push_back(std::move(name));
+    }
+    for (const Write& write : sweep.writes) {
+      const std::string& value = values[write.term];
+      line("  {} <- {}  # {}", array_name(write.target.buffer),
+           write.reduction
+               ? fmt::format("{}({}, axis={})", reduction_name(*write.reduction), value, sweep.outer_axis)
+               : value,
+           explain(reasons_[write.step]));
+    }
+  }
+
+  std::string finish() && {
+    for (std::size_t i = 0; i < arrays_.size(); ++i) {
+      const Step& step = problem_.steps[arrays_[i]];
+      line("a{}: {} {}, {}", i, step.layout->dtype, step.layout->shape,
+           step.form != graph::Form::stored ? "new"
+           : step.was_hurried
+               ? "computed at its own line, since it reads outside memory that is not an argument of fuse"
+               : "given");
+    }
+    return std::move(text_);
+  }
+
+ private:
+  template <class... Arguments>
+  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    text_ += fmt::format(format, std::forward<Arguments>(arguments)...) + '\n';
+  }
+
+  std::string array_name(int buffer) {
+    const auto position = std::ranges::find(arrays_, buffer) - arrays_.begin();
+    if (position == std::ssize(arrays_)) arrays_.push_back(buffer);
+    return fmt::format("a{}", position);
+  }
+
+  std::string leaf(const Sweep& sweep, const Term& term) {
+    if (term.kind == Term::Kind::scalar) return "scalar";
+    return term.kind == Term::Kind::position ? "index" : array_name(sweep.reads[term.source].source.buffer);
+  }
+
+  static std::string_view function(const Term& term) {
+    if (term.kind == Term::Kind::cast) return name(term.dtype);
+    return term.kind == Term::Kind::apply ? info(term.operation).name : reduction_name(term.operation);
+  }
+
+  const Problem& problem_;
+  std::span<const Reason> reasons_;
+  std::vector<int> arrays_;
+  std::string text_;
+};
+
+}  // namespace
+
+std::string explain(const Problem& problem, const Machine& machine) {
+  const Sweeps sweeps = arrange_sweeps(problem, machine);
+  std::vector<BufferInfo> buffers = describe_buffers(problem);
+  Explanation explanation(problem, sweeps.reasons);
+  int number = 0;
+  for (const Sweep& sweep : sweeps.in_order)
+    explanation.add(sweep, ++number, launches_of(sweep, machine, buffers).size());
+  return std::move(explanation).finish();
+}
+
+}  // namespace twinfold::plan

@@ -1,0 +1,214 @@
+#include "plan/launch.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "core/bits.hpp"
+#include "kernel/schedule.hpp"
+#include "plan/merge.hpp"
+#include "plan/unroll.hpp"
+
+namespace twinfold::plan {
+namespace {
+
+using kernel::Stride;
+
+std::int64_t element_bytes(const Reference& reference) {
+  return reference.buffer == none ? 1 : std::int64_t{itemsize(reference.dtype)} * reference.components;
+}
+
+/// The axis to walk as rows: the one that is reduced, or along which a transposed operand runs, or the next.
+int choose_rows(const Sweep& sweep, int columns) {
+  if (sweep.outer_axis != none && sweep.outer_axis != columns) return sweep.outer_axis;
+  int rows = none;
+  for (int axis = 0; axis < sweep.shape.size(); ++axis)
+    if (axis != columns) rows = axis;
+  Sweep::for_each_reference(sweep, [&](const Reference& reference) {
+    const Dims& strides = reference.access.strides;
+    const auto* unit = std::ranges::find(strides, element_bytes(reference));
+    if (reference.buffer != none && unit != strides.end() && std::abs(strides[columns]) > *unit)
+      rows = static_cast<int>(unit - strides.begin());
+  });
+  return rows;
+}
+
+/// Leaves the sweep with its outer axes first, then its rows, then its columns. Those two may have length 1.
+void shape_as_nest(Sweep& sweep, const Machine& machine) {
+  sweep.join_axes();
+  const int narrow = sweep.inner_axis != none ? sweep.inner_axis : sweep.shape.size() - 1;
+  if (narrow != none && sweep.can_unroll(narrow, machine)) {
+    sweep = unroll(sweep, narrow);
+    sweep.join_axes();
+  }
+  const int columns = sweep.inner_axis != none ? sweep.inner_axis : sweep.shape.size() - 1;
+  const int rows = columns == none ? none : choose_rows(sweep, columns);
+  Dims order;
+  for (int axis = 0; axis < sweep.shape.size(); ++axis)
+    if (axis != rows && axis != columns) order.push_back(axis);
+  order.push_back(rows);
+  order.push_back(columns);
+  sweep.rearrange(order);
+  // A lone element is a vector of length 1, so that it needs no kernel of its own.
+  if (columns == none)
+    Sweep::for_each_reference(
+        sweep, [](Reference& reference) { reference.access.strides[1] = element_bytes(reference); });
+}
+
+/// Builds a kernel's nest from a sweep that has that shape.
+class NestBuilder {
+ public:
+  NestBuilder(const Sweep& sweep, const Machine& machine, std::span<const BufferInfo> buffers)
+      : sweep_(sweep), columns_(sweep.shape.size() - 1), rows_(columns_ - 1) {
+    nest_.outer_rank = static_cast<std::uint8_t>(rows_);
+    nest_.has_rows = sweep.shape[rows_] > 1;
+    nest_.terms = sweep.terms;
+    for (const Write& write : sweep.writes) add_output(write);
+    const auto written = std::ssize(references_);
+    for (Term& term : nest_.terms) {
+      if (term.has_operand()) term.source = operand_for(sweep.reads[term.source].source);
+      if (term.kind == Term::Kind::scalar)
+        numbers_.push_back(sweep.numbers[std::exchange(term.source, none)]);
+    }
+    for (int i = 0; i < std::ssize(references_); ++i) {
+      nest_.operands.push_back(describe(references_[i], i < written));
+      if (machine.is_gpu && references_[i].buffer != none) align(nest_.operands[i], references_[i], buffers);
+    }
+  }
+
+  const kernel::Nest& nest() const { return nest_; }
+
+  Launch launch(const kernel::Cut& cut) const {
+    Launch launch;
+    launch.key = kernel::key_of(nest_, cut.tiling);
+    launch.build = [nest = nest_, tiling = cut.tiling] { return kernel::schedule(nest, tiling); };
+    launch.grid = {ceil_div(cut.division.items, cut.division.items_per_group), cut.division.is_parallel};
+    std::vector<std::uint64_t>& words = launch.arguments;
+    words = kernel::leading_arguments(sweep_.shape, cut.tiling, cut.division);
+    for (const Reference& reference : references_) {
+      if (reference.buffer != none)
+        launch.buffers.push_back({static_cast<int>(words.size()), reference.buffer});
+      words.push_back(static_cast<std::uint64_t>(reference.access.offset));
+      words.insert(words.end(), reference.access.strides.begin(), reference.access.strides.end());
+    }
+    for (const int number : numbers_) {
+      launch.numbers.push_back({static_cast<int>(words.size()), number});
+      words.push_back(0);
+    }
+    return launch;
+  }
+
+ private:
+  std::int16_t operand_for(const Reference& reference) {
+    const auto position = std::ranges::find(references_, reference) - references_.begin();
+    if (position == std::ssize(references_)) references_.push_back(reference);
+    return static_cast<std::int16_t>(position);
+  }
+
+  void add_output(const Write& write) {
+    kernel::Output output{operand_for(write.target), static_cast<std::int16_t>(write.term)};
+    if (write.reduction && sweep_.outer_axis == columns_) {
+      nest_.terms.push_back({.kind = Term::Kind::reduce,
+                             .dtype = write.target.dtype,
+                             .operation = *write.reduction,
+                             .inputs = {output.term, none, none}});
+      output.term = static_cast<std::int16_t>(nest_.terms.size() - 1);
+      per_segment_.push_back(write.target);
+    } else if (write.reduction) {
+      output.is_reduced = true;
+      output.reduction = *write.reduction;
+    }
+    nest_.outputs.push_back(output);
+  }
+
+  kernel::Operand describe(const Reference& reference, bool is_written) const {
+    const auto kind = [&](int axis, bool may_reverse) {
+      const std::int64_t stride = reference.access.strides[axis];
+      if (stride == 0) return Stride::zero;
+      if (reference.buffer == none) return Stride::any;
+      if (stride == element_bytes(reference)) return Stride::unit;
+      return may_reverse && stride == -element_bytes(reference) ? Stride::reverse : Stride::any;
+    };
+    kernel::Operand operand{.dtype = reference.dtype,
+                            .byte_swapped = reference.byte_swapped,
+                            .components = static_cast<std::uint8_t>(reference.components),
+                            .row = kind(rows_, false),
+                            .column = kind(columns_, true)};
+    if (std::ranges::count(per_segment_, reference) != 0) operand.column = Stride::zero;
+    // What is written must be masked by row, even where there is only one.
+    if (operand.row == Stride::zero && is_written) operand.row = Stride::any;
+    return operand;
+  }
+
+  /// A CPU's loads take any address, so only a GPU's kernels depend on this.
+  void align(kernel::Operand& operand, const Reference& reference,
+             std::span<const BufferInfo> buffers) const {
+    std::int64_t alignment =
+        std::gcd(reference.access.offset, std::int64_t{buffers[reference.buffer].alignment});
+    const int dense_axis = operand.column == Stride::unit ? columns_ : operand.is_transposed() ? rows_ : none;
+    for (int axis = 0; axis <= columns_; ++axis)
+      if (axis != dense_axis) alignment = std::gcd(alignment, reference.access.strides[axis]);
+    if (dense_axis == none) alignment = std::gcd(alignment, std::int64_t{itemsize(reference.dtype)});
+    operand.alignment = static_cast<std::uint8_t>(alignment);
+  }
+
+  const Sweep& sweep_;
+  int columns_, rows_;
+  kernel::Nest nest_;
+  std::vector<Reference> references_, per_segment_;
+  std::vector<int> numbers_;
+};
+
+/// Sends a reducing write to a new buffer with a place for each part, and gives the sweep that reduces those.
+Sweep write_in_parts(const Sweep& sweep, Write& write, std::int64_t parts, std::vector<BufferInfo>& buffers) {
+  Sweep finish;
+  finish.shape = sweep.shape;
+  finish.outer_axis = sweep.outer_axis;
+  for (int axis = 0; axis < finish.shape.size(); ++axis)
+    if (write.target.access.strides[axis] == 0) finish.shape[axis] = axis == sweep.outer_axis ? parts : 1;
+  // Rows are padded, so that a GPU can keep to whole vectors.
+  Shape padded = finish.shape;
+  if (std::int64_t& width = padded[padded.size() - 1]; width > full_alignment)
+    width = ceil_div(width, full_alignment) * full_alignment;
+  Layout layout = dense_layout(write.target.dtype, padded);
+  const Reference partial{.buffer = static_cast<int>(buffers.size()),
+                          .dtype = layout.dtype,
+                          .access = {0, broadcast_strides(layout, finish.shape)}};
+  buffers.push_back({extent_of(layout).bytes(), full_alignment});
+  finish.writes.push_back(
+      {std::exchange(write.target, partial), finish.add(Read{partial}), write.step, write.reduction});
+  finish.sort_axes();
+  return finish;
+}
+
+}  // namespace
+
+std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector<BufferInfo>& buffers) {
+  shape_as_nest(sweep, machine);
+  const int columns = sweep.shape.size() - 1;
+  const kernel::Sizes sizes{element_count(sweep.shape) / sweep.shape[columns] / sweep.shape[columns - 1],
+                            sweep.shape[columns - 1], sweep.shape[columns]};
+  const bool splits_rows = sweep.outer_axis == columns;
+  const kernel::Cut cut =
+      kernel::cut(NestBuilder(sweep, machine, buffers).nest(), sizes, splits_rows, machine);
+
+  std::vector<Sweep> finishes;
+  const std::int64_t parts = splits_rows ? cut.division.segments : cut.division.blocks;
+  for (Write& write : sweep.writes) {
+    if (!write.reduction || parts == 1) continue;
+    Sweep finish = write_in_parts(sweep, write, parts, buffers);
+    if (std::optional<Sweep> merged =
+            finishes.empty() ? std::nullopt : merge(finishes.back(), finish, machine)) {
+      finishes.back() = std::move(*merged);
+    } else {
+      prefer_inner_reduction(finish, machine);
+      finishes.push_back(std::move(finish));
+    }
+  }
+  std::vector<Launch> launches{NestBuilder(sweep, machine, buffers).launch(cut)};
+  for (Sweep& finish : finishes)
+    std::ranges::move(launches_of(std::move(finish), machine, buffers), std::back_inserter(launches));
+  return launches;
+}
+
+}  // namespace twinfold::plan

@@ -1,0 +1,38 @@
+// The first decision: which steps get a loop of their own, and which are computed inside their readers'
+// loops.
+#pragma once
+
+#include <string_view>
+#include <vector>
+
+#include "plan/problem.hpp"
+
+namespace twinfold::plan {
+
+/// Why a step gets a loop of its own. Such loops may still merge, and then need not all store.
+enum class Reason : std::uint8_t {
+  inlined,
+  wanted,
+  reduction,
+  shared,
+  broadcast,
+  reshaped,
+  written,
+  overlap,
+  size,
+};
+
+std::string_view explain(Reason reason);
+
+/// What one kernel may hold, which keeps it quick to compile and within CUDA's limit on arguments.
+struct Budget {
+  static constexpr int cost = 1500;
+  static constexpr int terms = 400;
+  static constexpr int operands = 48;
+  static constexpr int words = 440;
+};
+
+/// `overlapping` marks the steps that must be stored before what they read is overwritten.
+std::vector<Reason> choose_stores(const Problem& problem, const std::vector<bool>& overlapping);
+
+}  // namespace twinfold::plan

@@ -1,0 +1,147 @@
+#include "plan/sweep.hpp"
+
+#include <algorithm>
+#include <cstdlib>
+#include <numeric>
+
+#include "kernel/tiling.hpp"
+#include "plan/stores.hpp"
+
+namespace twinfold::plan {
+namespace {
+
+/// The position of the item that `matches`, which is `item` at the end if there was none.
+template <class T, class Matches>
+std::int16_t find_or_add(std::vector<T>& items, const T& item, const Matches& matches) {
+  const auto position = std::ranges::find_if(items, matches) - items.begin();
+  if (position == std::ssize(items)) items.push_back(item);
+  return static_cast<std::int16_t>(position);
+}
+
+}  // namespace
+
+int Sweep::add(const Term& term) {
+  return find_or_add(terms, term, [&](const Term& other) { return other == term; });
+}
+
+int Sweep::add(const Read& read, int component) {
+  // Versions may differ where the elements do not, and each is checked against the writes by itself.
+  const auto is_same = [&](const Read& other) {
+    return other.source == read.source && other.version == read.version;
+  };
+  return add(Term{.kind = read.source.buffer == none ? Term::Kind::position : Term::Kind::load,
+                  .dtype = read.source.dtype,
+                  .component = static_cast<std::uint8_t>(component),
+                  .source = find_or_add(reads, read, is_same)});
+}
+
+int Sweep::add_number(int number, DType dtype) {
+  return add(Term{.kind = Term::Kind::scalar,
+                  .dtype = dtype,
+                  .source = find_or_add(numbers, number, [&](int other) { return other == number; })});
+}
+
+int Sweep::add_from(const Sweep& other, Term term, std::span<const int> moved) {
+  if (term.kind == Term::Kind::scalar) return add_number(other.numbers[term.source], term.dtype);
+  for (std::int16_t& input : term.inputs)
+    if (input != none) input = static_cast<std::int16_t>(moved[input]);
+  return add(term);
+}
+
+void Sweep::rearrange(const Dims& old_axes) {
+  const auto pick = [&](Dims& dims, std::int64_t fresh) {
+    Dims picked;
+    for (const std::int64_t axis : old_axes) picked.push_back(axis == none ? fresh : dims[axis]);
+    dims = picked;
+  };
+  pick(shape, 1);
+  for_each_reference(*this, [&](Reference& reference) { pick(reference.access.strides, 0); });
+  for (int* axis : {&inner_axis, &outer_axis}) {
+    const auto* found = std::ranges::find(old_axes, *axis);
+    *axis = *axis == none || found == old_axes.end() ? none : static_cast<int>(found - old_axes.begin());
+  }
+}
+
+void Sweep::sort_axes() {
+  Dims left, sorted;
+  for (int axis = 0; axis < shape.size(); ++axis)
+    if (shape[axis] > 1) left.push_back(axis);
+  // From the inside out: each reference votes, with its bytes, for the axis of its shortest stride.
+  while (!left.empty()) {
+    std::array<double, max_rank> votes{};
+    const auto vote = [&](const Reference& reference, double weight) {
+      const auto stride = [&](std::int64_t axis) { return std::abs(reference.access.strides[axis]); };
+      for (int axis = 0; axis < shape.size(); ++axis)
+        weight *= stride(axis) != 0 ? static_cast<double>(shape[axis]) : 1;
+      int choice = none;
+      for (int i = 0; i < left.size(); ++i)
+        if (stride(left[i]) != 0 && (choice == none || stride(left[i]) <= stride(left[choice]))) choice = i;
+      if (choice != none && reference.buffer != none) votes[choice] += weight * itemsize(reference.dtype);
+    };
+    for (const Read& read : reads) vote(read.source, 1);
+    for (const Write& write : writes) vote(write.target, 1.5);
+    int winner = left.size() - 1;
+    for (int i = winner; i-- > 0;)
+      if (votes[i] > votes[winner]) winner = i;
+    sorted.insert(0, left[winner]);
+    left.erase(winner);
+  }
+  rearrange(sorted);
+}
+
+void Sweep::join_axes() {
+  Dims kept;
+  const auto is_free = [&](std::int64_t axis) { return axis != inner_axis && axis != outer_axis; };
+  for (int axis = shape.size(); axis-- > 0;) {
+    bool joins = !kept.empty() && is_free(axis) && is_free(kept[0]);
+    for_each_reference(*this, [&](const Reference& reference) {
+      joins = joins && reference.access.strides[axis] == shape[kept[0]] * reference.access.strides[kept[0]];
+    });
+    if (joins) {
+      shape[kept[0]] *= shape[axis];
+    } else {
+      kept.insert(0, axis);
+    }
+  }
+  rearrange(kept);
+}
+
+void Sweep::prune() {
+  std::vector<bool> is_needed(terms.size());
+  for (const Write& write : writes) is_needed[write.term] = true;
+  for (std::size_t term = terms.size(); term-- > 0;)
+    for (const int input : terms[term].inputs)
+      if (is_needed[term] && input != none) is_needed[input] = true;
+
+  Sweep kept;
+  std::vector<int> moved(terms.size(), none);
+  for (std::size_t i = 0; i < terms.size(); ++i) {
+    const Term& term = terms[i];
+    if (is_needed[i])
+      moved[i] = term.has_operand() ? kept.add(reads[term.source], term.component)
+                                    : kept.add_from(*this, term, moved);
+  }
+  for (Write& write : writes) write.term = moved[write.term];
+  terms = std::move(kept.terms);
+  reads = std::move(kept.reads);
+  numbers = std::move(kept.numbers);
+}
+
+bool Sweep::fits(std::int64_t copies) const {
+  const std::int64_t operands = copies * std::ssize(reads) + copies * std::ssize(writes);
+  const int cost = std::accumulate(terms.begin(), terms.end(), 0,
+                                   [](int sum, const Term& term) { return sum + term.cost(); });
+  return copies * cost <= Budget::cost && copies * std::ssize(terms) <= Budget::terms &&
+         operands <= Budget::operands && operands * (3 + shape.size()) + std::ssize(numbers) <= Budget::words;
+}
+
+bool Sweep::can_unroll(int axis, const Machine& machine) const {
+  return shape.size() > 1 && axis != outer_axis && shape[axis] <= kernel::narrow_limit(machine) &&
+         fits(shape[axis]);
+}
+
+Layout Sweep::layout_of(const Reference& reference) const {
+  return {reference.dtype, shape, reference.access.strides};
+}
+
+}  // namespace twinfold::plan

@@ -1,0 +1,87 @@
+// A sweep is one pass over memory: a loop over a shape that reads, computes and writes.
+#pragma once
+
+#include <vector>
+
+#include "core/machine.hpp"
+#include "kernel/nest.hpp"
+#include "plan/access.hpp"
+
+namespace twinfold::plan {
+
+using kernel::Term;
+
+/// Elements of a buffer, one for each point of a sweep.
+struct Reference {
+  /// The step that is the buffer's first version, or a number after the steps for a buffer of partial
+  /// results. `none` for positions, whose offsets count elements and are the values themselves.
+  int buffer = none;
+  DType dtype = bool_;
+  bool byte_swapped = false;
+  /// Adjacent scalars in an element, once a short axis has been unrolled.
+  int components = 1;
+  Access access{};
+
+  friend bool operator==(const Reference&, const Reference&) = default;
+};
+
+struct Read {
+  Reference source;
+  /// The step whose value it expects there, and the one that uses it.
+  int version = none;
+  int reader = none;
+};
+
+struct Write {
+  Reference target;
+  int term = none;
+  int step = none;
+  /// If set, the term is combined along the sweep's `outer_axis`.
+  std::optional<Operation> reduction{};
+};
+
+struct Sweep {
+  /// The outermost axis first. None has length 1.
+  Shape shape;
+  /// The axis of the terms that reduce. Their results can be used in the same sweep.
+  int inner_axis = none;
+  /// The axis of the writes that reduce. Their results are complete only after the sweep.
+  int outer_axis = none;
+  /// A term's `source` is one of the reads, or the position of a number.
+  std::vector<Term> terms;
+  std::vector<Read> reads;
+  std::vector<int> numbers;
+  std::vector<Write> writes;
+
+  /// These give the term's position, and reuse an equal one.
+  int add(const Term& term);
+  int add(const Read& read, int component = 0);
+  int add_number(int number, DType dtype);
+  /// Adds a term of `other` that is not a read, given where its earlier terms have gone.
+  int add_from(const Sweep& other, Term term, std::span<const int> moved);
+
+  /// Calls `visit` on each read's and write's reference.
+  template <class Self, class Visit>
+  static void for_each_reference(Self& sweep, const Visit& visit) {
+    for (auto& read : sweep.reads) visit(read.source);
+    for (auto& write : sweep.writes) visit(write.target);
+  }
+
+  /// Axis i becomes the old axis `old_axes[i]`, or for `none` a new one along which nothing moves.
+  /// The caller sets the length of a new one.
+  void rearrange(const Dims& old_axes);
+  /// Puts the axes in the order in which most of the bytes lie.
+  void sort_axes();
+  /// Joins neighbouring axes that every reference walks as one.
+  void join_axes();
+  /// Drops the terms, reads and numbers that no write needs.
+  void prune();
+
+  /// Whether it would still fit a kernel's budget if it were this many times as large.
+  bool fits(std::int64_t copies = 1) const;
+  bool can_unroll(int axis, const Machine& machine) const;
+  /// The reference as a layout over the sweep's shape.
+  Layout layout_of(const Reference& reference) const;
+};
+
+}  // namespace twinfold::plan

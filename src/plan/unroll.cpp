@@ -1,0 +1,72 @@
+#include "plan/unroll.hpp"
+
+namespace twinfold::plan {
+namespace {
+
+/// The reference for one position along the axis, and its component there.
+std::pair<Reference, int> at_position(const Sweep& sweep, Reference reference, int axis, int position,
+                                      bool may_pack) {
+  const std::int64_t stride = reference.access.strides[axis];
+  const int last = sweep.shape.size() - 1;
+  if (may_pack && reference.buffer != none && axis == last && stride == itemsize(reference.dtype) &&
+      reference.access.strides[last - 1] == stride * sweep.shape[axis]) {
+    reference.components = static_cast<int>(sweep.shape[axis]);
+    return {reference, position};
+  }
+  reference.access.offset += position * stride;
+  return {reference, 0};
+}
+
+int add_tree(Sweep& sweep, const Term& reduction, std::vector<int> leaves) {
+  const auto combine = [&](int a, int b) {
+    return sweep.add(Term{.kind = Term::Kind::apply,
+                          .dtype = reduction.dtype,
+                          .operation = reduction.operation,
+                          .inputs = {static_cast<std::int16_t>(a), static_cast<std::int16_t>(b), none}});
+  };
+  for (std::size_t count = leaves.size(); count > 1; count = (count + 1) / 2)
+    for (std::size_t i = 0; i < count; i += 2)
+      leaves[i / 2] = i + 1 < count ? combine(leaves[i], leaves[i + 1]) : leaves[i];
+  Term finished = reduction;
+  finished.kind = Term::Kind::finish;
+  finished.inputs[0] = static_cast<std::int16_t>(leaves[0]);
+  return sweep.add(finished);
+}
+
+}  // namespace
+
+Sweep unroll(const Sweep& sweep, int axis) {
+  const auto length = static_cast<int>(sweep.shape[axis]);
+  Sweep unrolled;
+  unrolled.shape = sweep.shape;
+  unrolled.outer_axis = sweep.outer_axis;
+  // Terms that do not move along the axis come out equal, and so are shared.
+  std::vector<std::vector<int>> moved(length);
+  for (const Term& term : sweep.terms) {
+    std::vector<int> leaves;
+    if (term.kind == Term::Kind::reduce)
+      for (const std::vector<int>& terms : moved) leaves.push_back(terms[term.inputs[0]]);
+    for (int position = 0; position < length; ++position) {
+      std::vector<int>& terms = moved[position];
+      if (term.has_operand()) {
+        const auto [source, component] =
+            at_position(sweep, sweep.reads[term.source].source, axis, position, true);
+        terms.push_back(unrolled.add(Read{source}, component));
+      } else {
+        terms.push_back(leaves.empty() ? unrolled.add_from(sweep, term, terms)
+                                       : add_tree(unrolled, term, leaves));
+      }
+    }
+  }
+  for (const Write& write : sweep.writes)
+    for (int position = 0; position < (write.target.access.strides[axis] != 0 ? length : 1); ++position)
+      unrolled.writes.push_back({at_position(sweep, write.target, axis, position, !write.reduction).first,
+                                 moved[position][write.term], write.step, write.reduction});
+
+  Dims others = axis_range(0, sweep.shape.size());
+  others.erase(axis);
+  unrolled.rearrange(others);
+  return unrolled;
+}
+
+}  // namespace twinfold::plan
