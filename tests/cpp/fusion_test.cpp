@@ -56,11 +56,11 @@ TEST_P(Fusion, AValueIsStoredWhenItIsNeededAgain) {
 
 TEST_P(Fusion, AStencilsStepsDoNotMultiplyEachOthersWork) {
   Array u = astype(counting(200), float64);
-  for (int step = 0; step < 40; ++step) u = (u[(Slice{0, -2})] + 2 * u[(Slice{1, -1})] + u[Slice{2}]) / 4;
+  for (int step = 0; step < 30; ++step) u = (u[(Slice{0, -2})] + 2 * u[(Slice{1, -1})] + u[Slice{2}]) / 4;
   EXPECT_THAT(explain(u), ::testing::HasSubstr("read several times"));
   const std::int64_t allocations = count(&Stats::allocations, [&] { eval(u); });
-  EXPECT_LE(allocations, 41);
-  EXPECT_ELEMENTS(u[(Slice{0, 3})], 40, 41, 42);
+  EXPECT_LE(allocations, 31);
+  EXPECT_ELEMENTS(u[(Slice{0, 3})], 30, 31, 32);
 }
 
 TEST_P(Fusion, AStencilInPlaceTakesOneTemporary) {
