@@ -20,6 +20,7 @@ enum class TypeRule : std::uint8_t {
   logical,       ///< computes in bool
   selection,     ///< a bool, then operands of the common dtype
   to_unsigned,   ///< gives the unsigned integer of the operand's size
+  same_bits,     ///< likewise for a float, and gives the float of its size for anything else
 };
 
 enum class Operation : std::uint8_t {

@@ -11,4 +11,5 @@
 #include "twinfold/memory.hpp"
 #include "twinfold/print.hpp"
 #include "twinfold/product.hpp"
+#include "twinfold/random.hpp"
 #include "twinfold/reduction.hpp"

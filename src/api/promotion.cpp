@@ -63,6 +63,8 @@ api::Signature api::signature_of(const OperationInfo& operation, std::span<const
       return {common, bool_};
     case TypeRule::to_unsigned:
       return {common, unsigned_like(common)};
+    case TypeRule::same_bits:
+      return {common, reinterpreted(common)};
     case TypeRule::logical:
       return same(bool_);
   }

@@ -38,5 +38,9 @@ constexpr std::uint64_t canonical_nan(DType dtype) {
 
 constexpr DType unsigned_like(DType dtype) { return dtype_with(Kind::unsigned_integer, itemsize(dtype)); }
 constexpr DType signed_like(DType dtype) { return dtype_with(Kind::signed_integer, itemsize(dtype)); }
+/// The unsigned integer that has a float's bits, or the float that has an integer's.
+constexpr DType reinterpreted(DType dtype) {
+  return is_floating(dtype) ? unsigned_like(dtype) : dtype_with(Kind::floating, itemsize(dtype));
+}
 
 }  // namespace twinfold

@@ -77,7 +77,7 @@ enum class Opcode : std::uint8_t {
   // Moves, which keep bits.
   select,       ///< the bool a ? b : c
   bitcast,      ///< to a dtype of the same size
-  number_bits,  ///< a bitcast of a float whose bits are unspecified if it is NaN, which saves canonicalising
+  number_bits,  ///< a bitcast of a float that may give any NaN's bits for a NaN, which saves canonicalising
                 ///< it
   shuffle,      ///< lane i is lane `patterns[immediate][i]` of a followed by b; they may differ in lanes
   lookup,       ///< `tables[immediate][a]`, for an int32 a that must be in range

@@ -27,6 +27,8 @@ Value round_to_odd(Value x) {
 
 }  // namespace
 
+Value reinterpret(Value x) { return bitcast(x, reinterpreted(x.dtype())); }
+
 Value cast(Value x, DType dtype) {
   if (x.dtype() == dtype) return x;
   if (x.dtype() == float16) return cast(convert(x, float32), dtype);

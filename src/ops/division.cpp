@@ -14,10 +14,7 @@ Division divide_integers(Value x, Value y) {
   const DType dtype = x.dtype();
   const Value traps = is_signed(dtype) ? (y == 0) | ((y == -1) & (x == sign_bit(dtype))) : y == 0;
   const Value divisor = select(traps, 1, y);
-  // No SIMD unit divides integers. A float that holds x exactly cannot round x / y up to the next integer.
-  const DType exact = itemsize(dtype) <= 2 ? float32 : float64;
-  const Value quotient =
-      itemsize(dtype) == 8 ? x / divisor : convert(convert(x, exact) / convert(divisor, exact), dtype);
+  const Value quotient = x / divisor;
   return {select(y == 0, 0, quotient), x - quotient * divisor};
 }
 

@@ -26,8 +26,8 @@ constexpr std::array formulas{
 /// These keep a NaN's bits, step from one float16 to the next, or would round twice in float32.
 bool takes_float16(Operation operation) {
   using enum Operation;
-  constexpr std::array rows{negative, positive,  abs, fabs,         copysign,      signbit,
-                            where,    nextafter, fma, rank_upwards, rank_downwards};
+  constexpr std::array rows{negative, positive,  abs, fabs,         copysign,       signbit,
+                            where,    nextafter, fma, rank_upwards, rank_downwards, reinterpret};
   return std::ranges::find(rows, operation) != rows.end();
 }
 

@@ -99,7 +99,7 @@ Word arithmetic(Opcode opcode, T a, T b, T c) {
     case Opcode::copysign:
       return yielded(std::copysign(a, b));
     case Opcode::number_bits:
-      return std::isnan(a) ? junk : word_of(a);
+      return yielded(a);
     default:
       fail<Fault>("an instruction that does not take floats");
   }
