@@ -13,6 +13,10 @@ target_link_libraries(twinfold_tests PRIVATE
 # Test bodies take longer to optimise than to run.
 target_compile_options(twinfold_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 
+add_executable(math_sweep accuracy/sweep.cpp)
+target_include_directories(math_sweep PRIVATE .)
+target_link_libraries(math_sweep PRIVATE twinfold twinfold_internals ${MPFR_LIBRARY} ${GMP_LIBRARY})
+
 # The IR interpreter and the GPU simulated with it. Shared, so that the Python tests can load it too.
 file(GLOB simulator_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(twinfold_simulator SHARED ${simulator_sources})
