@@ -45,11 +45,10 @@ void run_in_parallel(const CpuKernel& kernel, std::int64_t groups, const std::ui
     if (scratch == nullptr) return;
     // Long runs of groups come first, for the prefetcher, and short ones last, so that all threads end
     // together.
-    for (std::int64_t first = next; first < groups;) {
-      const std::int64_t end = first + std::max<std::int64_t>(1, (groups - first) / threads / 4);
-      if (!next.compare_exchange_weak(first, end)) continue;
-      kernel.run(first, end, arguments, scratch);
-      first = next;
+    for (std::int64_t left = groups - next; left > 0; left = groups - next) {
+      const std::int64_t count = std::max<std::int64_t>(1, left / threads / 4);
+      const std::int64_t first = next.fetch_add(count);
+      kernel.run(first, std::min(first + count, groups), arguments, scratch);
     }
   };
   const Blocking blocking;

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <csignal>
@@ -67,7 +68,7 @@ class ThreadPool {
     seats_.value = helpers;
     seats_.wake(helpers);
     task();
-    const int seated = helpers - seats_.value.exchange(0);
+    const int seated = helpers - std::max(0, seats_.value.exchange(0));
     for (int done = finished_.value; done != seated; done = finished_.value) finished_.wait_while(done);
   }
 
@@ -88,10 +89,9 @@ class ThreadPool {
   [[noreturn]] void work() {
     pthread_setname_np(pthread_self(), "twinfold");
     while (true) {
-      int seats = seats_.value;
-      if (seats == 0) {
-        seats_.wait_while(0);
-      } else if (seats_.value.compare_exchange_weak(seats, seats - 1)) {
+      if (const int seats = seats_.value; seats <= 0) {
+        seats_.wait_while(seats);
+      } else if (seats_.value-- > 0) {
         (*task_)();
         ++finished_.value;
         finished_.wake(1);
@@ -99,6 +99,7 @@ class ThreadPool {
     }
   }
 
+  /// Below zero when several workers have reached for the last seat.
   Signal seats_;
   Signal finished_;
   const std::function<void()>* task_ = nullptr;
