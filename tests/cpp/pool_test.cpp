@@ -53,8 +53,8 @@ TEST_F(Pool, CountsBytesInUseAndCached) {
 }
 
 TEST_F(Pool, EvictsTheOldestBlocks) {
-  std::vector<Memory> held;
-  for (int index = 0; index < 6; ++index) held.push_back(pool.allocate(cache_limit / 4));
+  std::vector<Memory> held(6);
+  for (Memory& memory : held) memory = pool.allocate(cache_limit / 4);
   const std::set newest{held[2].data(), held[3].data(), held[4].data(), held[5].data()};
   for (Memory& memory : held) memory = {};
   EXPECT_EQ(backend.blocks, newest);
