@@ -59,14 +59,14 @@ Value fmod(Value x, Value y) {
     const Value is_defined = (a < infinity) & (b > 0);
     return select(is_defined, leading_digits_removed(a, select(is_defined, b, infinity), radix), a);
   };
-  return canonical(copysign(short_modulo(select_rarely(b * radix < a, shortened, a), b), x));
+  return canonical(with_sign_of(short_modulo(select_rarely(b * radix < a, shortened, a), b), x));
 }
 
 Value remainder(Value x, Value y) {
   const Value truncated = fmod(x, y);
   if (is_unsigned(x.dtype())) return truncated;
   const Value floored = select(is_above_floor(truncated, y), truncated + y, truncated);
-  return is_signed(x.dtype()) ? floored : canonical(copysign(floored, y));
+  return is_signed(x.dtype()) ? floored : canonical(with_sign_of(floored, y));
 }
 
 Value floor_divide(Value x, Value y) {

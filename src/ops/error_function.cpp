@@ -12,7 +12,7 @@ Value erf(Value x) {
   const Value p =
       x.dtype() == float32 ? horner(a, series) : horner(a, series.first(8), horner(a - 3, series.subspan(8)));
   const Value w = fma(p, a, a);
-  return canonical(copysign(fma(w * -0.25, w, w), x));
+  return canonical(with_sign_of(fma(w * -0.25, w, w), x));
 }
 
 Value erfc(Value x) {

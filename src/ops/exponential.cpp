@@ -100,12 +100,12 @@ Value expm1(Value x) {
   const auto [n, r] = reduce(x);
   const Value power = scale(like(x, 1), n);
   const Value ordinary = fma(power, expm1_tail(r), fma(power, r.high, power - 1));
-  return with_special_cases(absolute(x) < exp_limit(x), copysign(ordinary, x), [&] { return exp(x) - 1; });
+  return with_special_cases(absolute(x) < exp_limit(x), with_sign_of(ordinary, x), [&] { return exp(x) - 1; });
 }
 
 Value sinh(Value x) {
   const Value a = absolute(x);
-  return canonical(copysign(or_half_exp(a, hyperbolic(a).sinh), x));
+  return canonical(with_sign_of(or_half_exp(a, hyperbolic(a).sinh), x));
 }
 
 Value cosh(Value x) {
@@ -117,7 +117,7 @@ Value tanh(Value x) {
   const Value a = absolute(x);
   const ShortExp e = short_exp(2 * minimum(a, like(a, 20)));
   const Value large = 1 - 2 / fma(e.significand, scale(like(x, 1), e.n), 1);
-  return canonical(copysign(select(a < 0.625, odd_polynomial(a, tanh_series), large), x));
+  return canonical(with_sign_of(select(a < 0.625, odd_polynomial(a, tanh_series), large), x));
 }
 
 }  // namespace twinfold::ops

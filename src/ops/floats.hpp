@@ -30,6 +30,9 @@ inline std::uint64_t bits_in(Value model, double number) { return Scalar(number)
 
 inline Value from_bits(Value bits) { return reinterpret(bits); }
 
+/// `copysign`, for when the sign of a NaN does not matter and so need not be made canonical.
+inline Value with_sign_of(Value magnitude, Value x) { return copysign(magnitude, from_bits(bits_of(x))); }
+
 /// x, negated where the top bit of the integer `sign` is set. Neither may come from a NaN that matters.
 inline Value flip_sign(Value x, Value sign) { return from_bits(bits_of(x) ^ (sign & sign_bit(x.dtype()))); }
 

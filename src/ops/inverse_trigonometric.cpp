@@ -30,7 +30,7 @@ Value choose(Value condition, double if_true, double if_false, Value model) {
 Value asin(Value x) {
   const Value a = absolute(x), is_small = a <= 0.5;
   const Pair angle = reduced_asin(a, is_small);
-  return canonical(copysign(select(is_small, rounded(angle), turned(like(x, 1), like(x, -2), angle)), x));
+  return canonical(with_sign_of(select(is_small, rounded(angle), turned(like(x, 1), like(x, -2), angle)), x));
 }
 
 Value acos(Value x) {
@@ -43,7 +43,7 @@ Value acos(Value x) {
 Value atan(Value x) {
   const Value a = absolute(x), is_steep = a > 1;
   const Pair angle = reduced_atan(select(is_steep, 1 / a, a));
-  return canonical(copysign(select(is_steep, turned(like(x, 1), like(x, -1), angle), rounded(angle)), x));
+  return canonical(with_sign_of(select(is_steep, turned(like(x, 1), like(x, -1), angle), rounded(angle)), x));
 }
 
 Value atan2(Value x, Value y) {
@@ -52,7 +52,7 @@ Value atan2(Value x, Value y) {
   // Two zeros lie along the axis, and two infinities along the diagonal.
   const Value t = select(rise == run, choose(run == 0, 0, 1, x), ratio);
   const Value quarters = select(is_steep, 1, choose(is_leftward, 2, 0, x));
-  return canonical(copysign(turned(quarters, choose(is_steep == is_leftward, 1, -1, x), reduced_atan(t)), x));
+  return canonical(with_sign_of(turned(quarters, choose(is_steep == is_leftward, 1, -1, x), reduced_atan(t)), x));
 }
 
 }  // namespace twinfold::ops

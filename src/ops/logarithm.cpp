@@ -111,7 +111,7 @@ Value log2(Value x) { return log_times(x, log2e_parts); }
 Value log10(Value x) { return log_times(x, log10e_parts); }
 
 Value log1p(Value x) {
-  const Value ordinary = copysign(rounded(log_of_pair(exact_sum(1, x))), x);
+  const Value ordinary = with_sign_of(rounded(log_of_pair(exact_sum(1, x))), x);
   return with_special_cases((x > -1) & (x < huge), ordinary, [&] { return log(1 + x); });
 }
 
@@ -135,8 +135,8 @@ Value asinh(Value x) {
   const Value residue = fma(-excess, excess, fma(a, a, excess * -2));
   const auto [sum, error] = ordered_sum(root, a);
   const Value ordinary = rounded(log_of_pair({sum, fma(residue, rough_reciprocal(root + root), error)}));
-  return with_special_cases(a < huge, copysign(ordinary, x),
-                            [&] { return copysign(log(a) + std::numbers::ln2, x); });
+  return with_special_cases(a < huge, with_sign_of(ordinary, x),
+                            [&] { return with_sign_of(log(a) + std::numbers::ln2, x); });
 }
 
 Value acosh(Value x) {
@@ -152,7 +152,7 @@ Value atanh(Value x) {
   const Value a = absolute(x);
   const Pair ratio = quotient({a + a, like(x, 0)}, ordered_sum(1, -a)), sum = exact_sum(1, ratio.high);
   const Value ordinary = 0.5 * rounded(log_of_pair({sum.high, sum.low + ratio.low}));
-  return with_special_cases(a < 1, copysign(ordinary, x),
+  return with_special_cases(a < 1, with_sign_of(ordinary, x),
                             [&] { return select(a == 1, x * infinity, not_a_number); });
 }
 

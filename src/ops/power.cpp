@@ -31,7 +31,7 @@ Value general_power(Value x, Value y) {
     const Value magnitude = select(a == 1, 1, finite);
     const Value is_whole = ir::rint(y) == y, is_odd = is_whole & (ir::rint(y * 0.5) != y * 0.5);
     const Value is_undefined = isnan(x) | isnan(y) | ((x < 0) & (x > -infinity) & ~is_whole);
-    const Value defined = select(is_odd, copysign(magnitude, x), magnitude);
+    const Value defined = select(is_odd, with_sign_of(magnitude, x), magnitude);
     return select((x == 1) | (y == 0), 1, select(is_undefined, not_a_number, defined));
   });
 }
@@ -69,8 +69,8 @@ Value pow(Value x, Value y) {
 Value cbrt(Value x) {
   const Value a = absolute(x);
   const double smallest = two_to(fraction_bits(x) - exponent_bias(x));
-  return with_special_cases((a > smallest) & (a < infinity), copysign(cube_root(a), x), [&] {
-    return select((a > 0) & (a < infinity), copysign(cube_root(a * 0x1p108) * 0x1p-36, x), x);
+  return with_special_cases((a > smallest) & (a < infinity), with_sign_of(cube_root(a), x), [&] {
+    return select((a > 0) & (a < infinity), with_sign_of(cube_root(a * 0x1p108) * 0x1p-36, x), x);
   });
 }
 
