@@ -5,6 +5,7 @@
 #include <functional>
 
 #include "errors.hpp"
+#include "gil.hpp"
 #include "ndarray.hpp"
 #include "twinfold/manipulation.hpp"
 #include "values.hpp"
@@ -16,7 +17,7 @@ void deallocate(PyObject* self) {
   auto* const object = reinterpret_cast<ArrayObject*>(self);
   if (object->weak_references != nullptr) PyObject_ClearWeakRefs(self);
   Py_XDECREF(object->standing_export);
-  std::destroy_at(&object->array);
+  if (!is_exiting()) std::destroy_at(&object->array);
   PyObject_Free(self);
   Py_DECREF(array_type);
 }

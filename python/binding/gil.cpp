@@ -5,15 +5,14 @@
 namespace twinfold::python {
 namespace {
 
-// Once the interpreter starts to exit, `Py_IsInitialized` is false and no other thread runs Python code.
-void* suspend() { return Py_IsInitialized() != 0 && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr; }
+void* suspend() { return !is_exiting() && PyGILState_Check() != 0 ? PyEval_SaveThread() : nullptr; }
 
 void resume(void* state) {
   if (state != nullptr) parking_at_exit([&] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
 }
 
 void release(PyObject* object) {
-  if (Py_IsInitialized() == 0) return;
+  if (is_exiting()) return;
   parking_at_exit([&] {
     const PyGILState_STATE state = PyGILState_Ensure();
     Py_DECREF(object);

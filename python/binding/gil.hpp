@@ -10,6 +10,10 @@
 
 namespace twinfold::python {
 
+/// From then on no other thread runs Python code. One may be parked with Twinfold's lock held, so arrays that
+/// die with the interpreter are left as they are.
+inline bool is_exiting() { return Py_IsInitialized() == 0; }
+
 /// Makes Twinfold release the GIL around anything slow.
 void release_gil_when_blocking();
 

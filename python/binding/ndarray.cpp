@@ -16,7 +16,7 @@ struct ExportObject {
 PyTypeObject* export_type;
 
 void deallocate_export(PyObject* self) {
-  std::destroy_at(&reinterpret_cast<ExportObject*>(self)->access);
+  if (!is_exiting()) std::destroy_at(&reinterpret_cast<ExportObject*>(self)->access);
   PyObject_Free(self);
   Py_DECREF(export_type);
 }

@@ -89,7 +89,9 @@ def asarray(
     `copy=True` always copies, and `copy=False` makes a copy a ValueError.
     """
     if isinstance(source, Array):
-        if dtype is None and device is None and not copy and not source.is_scalar:
+        if source.is_scalar:
+            source = source[...]
+        if dtype is None and device is None and not copy:
             return source
     elif has_memory(source) or isinstance(source, bytes | bytearray):
         source = share(source)

@@ -70,7 +70,7 @@ def to_dlpack(
     if target != x.device and copy is False:
         raise BufferError(f"__dlpack__: moving from {x.device} to {target} is a copy, so copy=False fails")
     _fallback.note_export("an export by DLPack")
-    x = _core.asarray(x, None, target, copy or None)
+    x = _core.asarray(x, None, target, True if copy or x.is_scalar else None)
     if x.is_read_only and (max_version is None or max_version[0] < 1):
         raise BufferError("__dlpack__: before version 1, DLPack cannot say that an array is read-only")
     return _core.export_tensor(x, *dlpack_device(x)).__dlpack__(max_version=max_version)

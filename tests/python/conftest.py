@@ -1,0 +1,40 @@
+"""Fixtures that run a test on every device, and both fused and unfused."""
+
+import numpy as np
+import pytest
+from support import DEVICE_KINDS, find_device
+
+import twinfold as tw
+
+
+def _device(kind):
+    return find_device(kind) or pytest.skip("no GPU")
+
+
+@pytest.fixture(params=DEVICE_KINDS)
+def device(request):
+    return _device(request.param)
+
+
+@pytest.fixture(params=DEVICE_KINDS[1:])
+def gpu(request):
+    """The simulated GPU, and a real one."""
+    return _device(request.param)
+
+
+@pytest.fixture
+def real_gpu():
+    return _device("gpu")
+
+
+@pytest.fixture(params=["unfused", "fused"])
+def fuse(request):
+    """`tw.fuse`, or a decorator that does nothing."""
+    return tw.fuse(strict=True) if request.param == "fused" else lambda function: function
+
+
+@pytest.fixture(autouse=True)
+def _quiet_numpy():
+    """The references overflow and divide by zero on purpose."""
+    with np.errstate(all="ignore"):
+        yield

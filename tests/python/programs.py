@@ -1,0 +1,124 @@
+"""Array programs as Python source, the ways to run one, and the shrinking of one that fails.
+
+A program's names: `xp` is Twinfold or its reference, `given` takes in an input, `fuse` decorates the body,
+`outside` exports an array to NumPy, `inside` wraps an export again, and `seen` records values as they are then.
+"""
+
+import dataclasses
+import re
+import textwrap
+import warnings
+
+import numpy as np
+import reference
+from support import data, difference, host, put, swapped, unaligned
+
+import twinfold as tw
+
+#: "own" copies the inputs to the device, "shared" wraps them, and "numpy" passes them as they are.
+MODES = ("own", "own fused", "shared", "shared fused", "numpy fused")
+
+
+def modes_on(device):
+    """Only the CPU can wrap host memory, but `fuse` can send it through any device."""
+    return [mode for mode in MODES if device.is_cpu or not mode.startswith("shared")]
+
+
+@dataclasses.dataclass(frozen=True)
+class Program:
+    #: Assignments that make the arguments, some of them views of others.
+    setup: tuple[str, ...]
+    body: tuple[str, ...]
+
+    def __str__(self):
+        arguments = ", ".join(line.partition(" = ")[0] for line in self.setup)
+        body = textwrap.indent("\n".join([*self.body, "return locals()"]), "    ")
+        return "\n".join([*self.setup, "@fuse", f"def body({arguments}):", body, f"seen(body({arguments}), {arguments})"])
+
+
+def _identity(x):
+    return x
+
+
+def reference_names():
+    helpers = {"np": np, "data": data, "swapped": swapped, "unaligned": unaligned}
+    return {**helpers, "xp": reference, **dict.fromkeys(["given", "fuse", "outside", "inside"], _identity)}
+
+
+def _twinfold_names(device, mode, exports):
+    inputs, _, fused = mode.partition(" ")
+    names = {**reference_names(), "xp": tw}
+    names["given"] = {"own": lambda x: put(x, device), "shared": tw.asarray, "numpy": _identity}[inputs]
+    if fused:
+        names["fuse"] = tw.fuse(device=device if inputs == "numpy" else None)
+    if exports and device.is_cpu:
+        names.update(outside=np.asarray, inside=tw.asarray)
+    return names
+
+
+def _execute(source, names):
+    values = []
+
+    def seen(*arrays):
+        for each in arrays:
+            named = sorted(each.items()) if isinstance(each, dict) else [(f"value {len(values)}", each)]
+            values.extend((name, host(x)) for name, x in named)
+
+    with np.errstate(all="ignore"), warnings.catch_warnings():
+        warnings.simplefilter("ignore", tw.FallbackWarning)
+        exec(str(source), {**names, "seen": seen})  # noqa: S102
+    return values
+
+
+def run(source, device, mode, exports=True):
+    """The named values that a program sees in Twinfold. Without `exports`, NumPy computes nothing."""
+    return _execute(source, _twinfold_names(tw.Device(device), mode, exports))
+
+
+def disagreement(source, device, mode):
+    """How Twinfold differs from the reference, or None."""
+    expected = _execute(source, reference_names())
+    try:
+        actual = run(source, device, mode)
+    except Exception as error:  # noqa: BLE001
+        return f"raised {error!r}"
+    for (name, ours), (_, theirs) in zip(actual, expected, strict=True):
+        if problem := difference(ours, theirs):
+            return f"{name}: {problem}"
+    return None
+
+
+def _simplifications(program):
+    setup, body = program.setup, program.body
+    for i in reversed(range(len(body))):
+        yield Program(setup, body[:i] + body[i + 1 :])
+    for i in reversed(range(len(setup))):
+        yield Program(setup[:i] + setup[i + 1 :], body)
+    text = "\n".join(setup)
+    for length in {int(n) for shape in re.findall(r"data\(\d+, (\(.*?\))", text) for n in re.findall(r"\d+", shape)}:
+        for shorter in (n for n in (2, 5, length // 2) if 1 < n < length):
+            yield Program(*(tuple(re.sub(rf"\b{length}\b", str(shorter), x) for x in part) for part in (setup, body)))
+
+
+def shrink(program, fails):
+    """A program that still `fails`, from which no line can be dropped and no length cut."""
+
+    def is_valid_and_fails(candidate):
+        try:
+            return fails(candidate)
+        except (NameError, ValueError, IndexError, TypeError):  # The reference rejects it.
+            return False
+
+    while smaller := next(filter(is_valid_and_fails, _simplifications(program)), None):
+        program = smaller
+    return program
+
+
+def report(program, kind, device, mode):
+    """A script, to run beside this file, that shows how a shrunk form of `program` fails."""
+    program = shrink(program, lambda candidate: disagreement(candidate, device, mode))
+    return (
+        f"# {disagreement(program, device, mode)}\n"
+        "import programs, support\n"
+        f"print(programs.disagreement('''\n{program}\n''', support.find_device({kind!r}), {mode!r}))\n"
+    )

@@ -1,0 +1,303 @@
+"""A seeded generator of programs with views, aliasing, overlapping writes, exports and reductions.
+
+For a long run: `python random_programs.py --seconds 600 --device cpu`.
+"""
+
+import argparse
+import itertools
+import math
+import random
+import sys
+import time
+
+import numpy as np
+import programs
+from programs import Program
+from support import DEVICE_KINDS, DTYPES, FLOATS, find_device, is_simulated
+
+OPERATORS = ["+", "+", "-", "-", "*", "*", "/", "//", "%", "&", "|", "^", "<<", ">>"]
+COMPARISONS = ["<", "<=", "==", "!=", ">", ">="]
+UNARY = ["abs", "negative", "sign", "square", "sqrt", "floor", "ceil", "trunc", "rint", "isnan", "isfinite"]
+UNARY += ["logical_not", "bitwise_invert"]
+BINARY = ["minimum", "maximum", "fmod", "logical_and", "logical_or", "logical_xor"]
+REDUCTIONS = ["sum", "sum", "sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "mean", "var"]
+REDUCTIONS += ["count_nonzero"]
+NUMBERS = ["0", "1", "2", "3", "7", "True", "0.5", "1.25", "0.1", "(-2.5)", "np.float32(1.1)", "np.int16(5)"]
+
+
+class Generator:
+    """Runs each line in the reference as it goes, and keeps the ones that are valid and not too large."""
+
+    def __init__(self, seed, max_size):
+        self.random = random.Random(seed)
+        self.choose = self.random.choice
+        self.max_size = max_size
+        self.scope = {**programs.reference_names(), "seen": lambda *_: None}
+        self.live = []
+        self.names = (f"v{i}" for i in itertools.count())
+        self.special = self.chance(0.3)
+        self.dtypes = self.choose([["float32"], FLOATS, DTYPES, ["int32", "float32"], [self.choose(DTYPES)]])
+        self.shape = self.main_shape()
+
+    def chance(self, probability):
+        return self.random.random() < probability
+
+    def main_shape(self):
+        def length(most):
+            edges = [2**k + d for k in range(1, 20) for d in (-1, 0, 1) if 2**k + d <= most]
+            return self.choose(edges[-12:]) if self.chance(0.5) else self.random.randint(1, most)
+
+        wide = length(min(5000, self.max_size // 2))
+        side = length(math.isqrt(self.max_size))
+        return self.choose(
+            [
+                tuple(self.choose([0, 1, 1, 2, 3]) for _ in range(self.random.randint(0, 3))),
+                tuple(self.random.randint(1, 6) for _ in range(self.random.randint(1, 4))),
+                (length(self.max_size),),
+                (length(self.max_size // 3), 3),
+                (length(self.max_size // wide), wide),
+                (wide, length(self.max_size // wide)),
+                (side, side),
+                (length(40), length(40)),
+                (length(5), length(side), length(max(self.max_size // side // 5, 2))),
+            ]
+        )
+
+    # Expressions.
+
+    def value(self, expression):
+        value = eval(expression, self.scope)  # noqa: S307
+        if np.size(value) > 2 * self.max_size:
+            raise ValueError("too large")
+        return value
+
+    def variable(self):
+        return self.choose(self.live[-3:] if self.chance(0.5) else self.live)
+
+    def array(self):
+        """A variable that is no scalar, so that it has views and can be written to."""
+        name = self.variable()
+        if not isinstance(self.scope[name], np.ndarray):
+            raise TypeError("a scalar")
+        return name
+
+    def slice_of(self, extent, length):
+        step = self.choose([s for s in (1, 1, 1, -1, 2, -2, 3) if abs(s) * (length - 1) < max(extent, 1)])
+        slack = extent - abs(step) * (length - 1) - 1
+        low = self.choose([0, slack, self.random.randint(0, slack)]) if length else 0
+        high = low + abs(step) * (length - 1)
+        if length in (0, extent):
+            return ":0" if length == 0 else "::-1" if step < 0 else ":"
+        if step < 0:
+            return f"{high}:{low - 1 if low else ''}:{step}"
+        return f"{low}:{high + 1}" + (f":{step}" if step > 1 else "")
+
+    def length_within(self, extent):
+        return self.choose([extent, extent, max(extent - 1, 0), extent // 2, self.random.randint(0, extent)])
+
+    def window(self, name, shape):
+        """A part of a variable that broadcasts to `shape`."""
+        extents = self.scope[name].shape
+        if not extents:
+            return name
+        wanted = ([None] * len(extents) + list(shape))[-len(extents) :]
+        parts = [
+            str(self.random.randrange(extent)) if length is None else self.slice_of(extent, length if length <= extent else 1)
+            for extent, length in zip(extents, wanted, strict=True)
+        ]
+        return name if set(parts) == {":"} else f"{name}[{', '.join(parts)}]"
+
+    def indexed(self, name):
+        parts = []
+        for extent in self.scope[name].shape:
+            if self.chance(0.1):
+                parts.append("None")
+            is_position = extent > 0 and self.chance(0.2)
+            position = str(self.random.randrange(-extent, extent)) if is_position else None
+            parts.append(position or self.slice_of(extent, self.length_within(extent)))
+        return f"{name}[{', '.join(parts) or '...'}]"
+
+    def view(self):
+        name = self.array()
+        shape, size = self.scope[name].shape, self.scope[name].size
+        factor = self.choose([n for n in range(1, 12) if size % n == 0])
+        return self.choose(
+            [
+                *[self.indexed(name)] * 4,
+                f"{name}.T",
+                f"xp.permute_dims({name}, {tuple(self.random.sample(range(len(shape)), len(shape)))})",
+                f"{name}.reshape({self.choose([(size,), (factor, size // factor), (size // factor, factor), shape[::-1]])})",
+                f"xp.broadcast_to({name}, {(2, *(3 if n == 1 else n for n in shape))})",
+            ]
+        )
+
+    def operand(self, shape, depth):
+        """Something that is likely to broadcast with `shape`."""
+        if self.chance(0.25):
+            return self.choose(NUMBERS)
+        if self.chance(0.6):
+            return self.window(self.variable(), shape)
+        return self.expression(depth)
+
+    def axes(self, rank, single):
+        if rank == 0 or self.chance(0.2):
+            return None
+        if single or self.chance(0.8):
+            return self.random.randrange(-rank, rank)
+        return tuple(self.random.sample(range(rank), self.random.randint(0, rank)))
+
+    def reduction(self, x):
+        name = self.choose(REDUCTIONS)
+        axis = self.axes(np.ndim(self.value(x)), single=name.startswith("arg"))
+        return f"xp.{name}({x}, axis={axis}, keepdims={self.chance(0.5)})"
+
+    def product(self, x):
+        shape = self.value(x).shape
+        if not 1 <= len(shape) <= 2:
+            raise ValueError("neither a vector nor a matrix")
+        other = self.window(self.array(), self.choose([shape[-1:], (shape[-1], 2)]))
+        return self.choose([f"xp.matmul({x}, {other})", f"xp.matmul({x}.T, xp.matmul({x}, {other}))"])
+
+    def expression(self, depth):
+        if depth == 0:
+            return self.view() if self.chance(0.25) else self.variable()
+        x = self.expression(self.random.randrange(depth))
+        shape = np.shape(self.value(x))
+
+        def other():
+            return self.operand(shape, self.random.randrange(depth))
+
+        forms = [
+            *[lambda: f"({x} {self.choose(OPERATORS)} {other()})"] * 5,
+            lambda: f"({other()} {self.choose(OPERATORS)} {x})",
+            lambda: f"({x} {self.choose(COMPARISONS)} {other()})",
+            lambda: f"xp.{self.choose(UNARY)}({x})",
+            lambda: f"xp.{self.choose(BINARY)}({x}, {other()})",
+            lambda: f"xp.where({x} > {self.choose(NUMBERS)}, {other()}, {x})",
+            lambda: f"xp.astype({x}, {self.choose([*self.dtypes, self.choose(DTYPES)])!r})",
+            lambda: f"xp.copy({x})",
+            *[lambda: self.reduction(x)] * 2,
+            lambda: f"({x} - xp.{self.choose(['max', 'mean', 'sum'])}({x}, axis={self.axes(len(shape), True)}, keepdims=True))",
+            lambda: self.product(x),
+        ]
+        expression = self.choose(forms)()
+        self.value(expression)
+        return expression
+
+    # Statements.
+
+    def new_input(self):
+        shape = self.shape
+        if self.live and self.chance(0.4):
+            shape = self.choose([shape[1:], shape[::-1], tuple(self.choose([1, n]) for n in shape), shape[:1]])
+        transposed = self.chance(0.2)
+        source = f"data({self.random.randrange(1000)}, {shape[::-1] if transposed else shape}, {self.choose(self.dtypes)!r}"
+        source += ", special=True)" if self.special else ")"
+        if self.chance(0.08):
+            source = f"{self.choose(['swapped', 'unaligned'])}({source})"
+        return f"given({source}{'.T' if transposed else ''})"
+
+    def argument(self):
+        if not self.live or self.chance(0.7):
+            return self.new_input()
+        alias = self.view() if self.chance(0.8) else self.variable()
+        if not isinstance(self.value(alias), np.ndarray):
+            raise TypeError("a scalar")
+        return alias
+
+    def write(self):
+        name = self.variable()
+        target = self.indexed(name) if isinstance(self.scope[name], np.ndarray) and self.chance(0.6) else name
+        written = self.value(target)
+        overlapping = self.window(name, written.shape)
+        source = self.choose([overlapping, f"({overlapping} + {self.operand(written.shape, 0)})", f"{name}.T"])
+        if self.chance(0.55):
+            source = self.operand(written.shape, self.random.randint(0, 2))
+        if self.chance(0.5):
+            return f"{target} {self.choose(OPERATORS)}= {source}"
+        if self.chance(0.15) and isinstance(written, np.ndarray):
+            return f"xp.{self.choose(['add', 'multiply'])}({self.window(self.variable(), written.shape)}, {source}, out={target})"
+        if written.dtype.kind in "iu" and not np.can_cast(np.result_type(self.value(source)), written.dtype):
+            source = f"xp.astype({source}, {written.dtype.name!r})" if source not in NUMBERS else "3"
+        return f"{target if target != name else name + '[...]'} = {source}"
+
+    def drop(self):
+        if len(self.live) < 3:
+            raise ValueError("too few variables")
+        return f"del {self.variable()}"
+
+    def statement(self):
+        def bind(expression):
+            return f"{next(self.names)} = {expression}"
+
+        forms = [
+            *[lambda: bind(self.expression(self.random.randint(1, 3)))] * 7,
+            *[lambda: bind(self.view())] * 3,
+            *[self.write] * 7,
+            *[self.drop] * 3,
+            lambda: bind(f"outside({self.array()})"),
+            lambda: self.choose([bind(f"inside({self.array()})"), f"outside({self.array()})[...] = 3"]),
+            lambda: f"xp.eval({self.variable()}, {self.variable()})",
+            lambda: f"seen({self.variable()})",
+        ]
+        return self.choose(forms)()
+
+    def lines(self, count, make):
+        accepted = []
+        while len(accepted) < count:
+            try:
+                line = make()
+                exec(line, self.scope)  # noqa: S102
+            except (TypeError, ValueError, IndexError, OverflowError):
+                continue
+            accepted.append(line)
+            self.live = [name for name in self.scope if name[0] == "v"]
+        return tuple(accepted)
+
+    def program(self):
+        with np.errstate(all="ignore"):
+            setup = self.lines(self.random.randint(1, 4), lambda: f"{next(self.names)} = {self.argument()}")
+            body = self.lines(self.random.randint(2, 14), self.statement)
+        together = [f"xp.eval({', '.join(self.live)})"] if self.chance(0.3) else []
+        return Program(setup, (*body, *together))
+
+
+def generate(seed, max_size):
+    return Generator(seed, max_size).program()
+
+
+def failure(seed, kind, modes=None):
+    """The report on the first mode in which the seed's program fails on a kind of device, or None."""
+    device = find_device(kind)
+    program = generate(seed, 12_000 if is_simulated(device) else 150_000)
+    for mode in modes or programs.modes_on(device):
+        if programs.disagreement(program, device, mode):
+            return f"# seed {seed}\n{programs.report(program, kind, device, mode)}"
+    return None
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", choices=DEVICE_KINDS, default="cpu")
+    parser.add_argument("--first-seed", type=int, default=0)
+    parser.add_argument("--seconds", type=float, default=60)
+    parser.add_argument("--failures", type=int, default=5, help="stop after this many")
+    parser.add_argument("--verbose", action="store_true", help="print each seed first, to find one that crashes")
+    options = parser.parse_args()
+    if find_device(options.device) is None:
+        parser.error("this machine has no GPU")
+
+    deadline, seed, failures = time.monotonic() + options.seconds, options.first_seed, 0
+    while time.monotonic() < deadline and failures < options.failures:
+        if options.verbose:
+            print(f"# trying seed {seed}", flush=True)
+        if report := failure(seed, options.device):
+            print(report, flush=True)
+            failures += 1
+        seed += 1
+    print(f"# seeds {options.first_seed} to {seed - 1}: {failures} failed")
+    return failures != 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,309 @@
+"""Cases that array libraries get wrong, on every device, fused and unfused, small and spanning many blocks."""
+
+import gc
+
+import numpy as np
+import pytest
+from support import (
+    assert_same,
+    bits_of,
+    counting,
+    host,
+    is_simulated,
+    output_of,
+    put,
+    run_python,
+    start_python,
+    swapped,
+    unaligned,
+)
+
+import twinfold as tw
+
+f32, i32, nan, inf = np.float32, np.int32, np.nan, np.inf
+
+
+@pytest.fixture(params=["small", "large"])
+def repeats(request, device):
+    return 1 if request.param == "small" else 2003 if is_simulated(device) else 100_003
+
+
+@pytest.fixture
+def tiled(repeats):
+    """Repeats a case along its first axis."""
+    return lambda x: np.concatenate([x] * repeats) if repeats < 10 else np.tile(x, (repeats, *[1] * (x.ndim - 1)))
+
+
+def through(device, fuse, function, *arrays):
+    """Runs `function` on host memory as it lies: in place on the CPU, and copied from there to a GPU."""
+    return fuse(function)(*(tw.asarray(x, device=device) for x in arrays))
+
+
+def test_negative_strides(device, fuse, tiled):
+    a = put(tiled(f32([1, 2, 4, 8, 16])), device)
+    assert_same(fuse(lambda a: a[::-1] * 2 + a)(a), tiled(f32([33, 18, 12, 12, 18])))
+
+
+def test_padded_rows(device, fuse, tiled):
+    m = put(tiled(np.arange(15).reshape(3, 5)), device)
+    assert_same(fuse(lambda m: m[:, :2][...].sum(axis=1))(m), tiled(np.int64([1, 11, 21])))
+
+
+def test_pitch_in_bytes(device, fuse, repeats):
+    image = np.zeros((2 * repeats, 128), f32)[:, :6].reshape(-1, 2, 3)
+    image[...] = np.tile(np.arange(12).reshape(2, 2, 3), (repeats, 1, 1))
+    assert image.strides == (512, 12, 4)
+    assert_same(through(device, fuse, lambda x: x.sum(axis=(0, 1)), image), f32([18, 22, 26]) * repeats)
+
+
+def test_alignment(device, fuse, repeats, tiled):
+    x = np.arange(10 * repeats, dtype=f32)
+    assert_same(fuse(lambda x: x[1:] * 2)(put(x, device)), np.arange(2, 20 * repeats, 2, dtype=f32))
+    assert_same(through(device, fuse, lambda x: x + 1, unaligned(tiled(f32([1, 2, 3])))), tiled(f32([2, 3, 4])))
+
+
+def test_byte_order(device, fuse, tiled):
+    x = swapped(tiled(f32([1.5, -2, 1000])))
+    assert_same(through(device, fuse, lambda x: x + 1, x), tiled(f32([2.5, -1, 1001])))
+
+
+def test_64_bit_indices(device, fuse):
+    if is_simulated(device):
+        pytest.skip("too large to interpret")
+    # Untouched pages cost the host nothing.
+    x = tw.asarray(np.zeros(2**31 + 5, np.uint8)) if device.is_cpu else tw.zeros(2**31 + 5, tw.uint8, device=device)
+    x[-2] = 9
+    assert int(fuse(tw.argmax)(x)) == 2147483651
+
+
+def test_grid_limits(device, fuse):
+    rows = 70_000 if is_simulated(device) else 3_000_000
+    ones = put(np.ones((rows, 2), i32), device)
+    assert_same(fuse(lambda x: x.sum(axis=1))(ones), np.full(rows, 2))
+
+
+def test_overlap(device, fuse, repeats):
+    def symmetrize(m):
+        m += m.T
+
+    side = 3 if repeats == 1 else int(repeats**0.5) * 3
+    m = np.arange(side * side).reshape(side, side)
+    ours = put(m, device)
+    fuse(symmetrize)(ours)
+    assert_same(ours, m + m.T)
+
+
+def test_outside_writes(device, tiled):
+    h = tiled(f32([1, 2, 3]))
+    y = tw.asarray(h, device=device) * 10
+    h[0] = 7
+    assert_same(y, tiled(f32([10, 20, 30])))
+
+
+def test_lifetime(device):
+    count = 2**15 if is_simulated(device) else 2**24
+    uploaded = tw.asarray(np.full(count, 3, i32), device=device)
+    gc.collect()
+    other = np.zeros(count, i32)
+    other[...] = 0
+    assert int(uploaded.sum()) == 3 * count
+
+
+def test_integer_division(device, fuse, tiled):
+    x = put(tiled(i32([7, -7, 0])), device)
+    results = fuse(lambda x: (x // 0, x % 0, x // 2, x % 2))(x)
+    for result, expected in zip(results, [[0, 0, 0], [0, 0, 0], [3, -4, 0], [1, 1, 0]], strict=True):
+        assert_same(result, tiled(i32(expected)))
+
+
+def test_nan_in_reductions(device, fuse, tiled):
+    x = put(tiled(f32([2, 9, nan, -4, nan])), device)
+    largest, least, *positions = fuse(lambda x: (x.max(), x.min(), x.argmax(), x.argmin()))(x)
+    assert (bits_of(largest), bits_of(least), *map(int, positions)) == (0x7FC00000, 0x7FC00000, 2, 2)
+
+
+def test_float_to_integer(device, fuse, tiled):
+    x = put(tiled(f32([nan, inf, -inf, 3e9, -2.7])), device)
+    assert_same(fuse(lambda x: x.astype(i32))(x), tiled(i32([0, 2**31 - 1, -(2**31), 2**31 - 1, -2])))
+
+
+def test_empty_arrays(device, fuse):
+    e = tw.zeros((0, 3), f32, device=device)
+    assert_same(fuse(lambda e: e.sum(axis=0))(e), f32([0, 0, 0]))
+    assert_same(fuse(lambda e: e.T @ (e @ tw.ones(3, f32, device=device)))(e), f32([0, 0, 0]))
+    with pytest.raises(ValueError, match="no elements"):
+        fuse(tw.max)(e)
+
+
+def test_wide_graphs(device, fuse):
+    arrays = [put(np.full(4, k, i32), device) for k in range(1, 5001)]
+    assert_same(fuse(sum)(arrays), np.full(4, 12502500, i32))
+
+
+def test_deep_graphs(device, fuse):
+    steps = 5000 if is_simulated(device) else 500_000
+
+    def count(x):
+        for _ in range(steps):
+            x = x + 1
+        return x
+
+    assert_same(fuse(count)(put(i32([0, 0]), device)), i32([steps, steps]))
+    count(put(i32([0, 0]), device))
+
+
+def test_recompiling(device, fuse):
+    scale = fuse(lambda k: tw.ones(3, device=device) * (k + 0.5))
+    with counting() as change:
+        assert [scale(k).tolist() for k in range(1000)] == [[k + 0.5] * 3 for k in range(1000)]
+    assert change["compiles"] + change["disk_hits"] <= 1
+
+
+def test_shared_cache(tmp_path):
+    def sums_of_eight_processes():
+        source = "import twinfold as tw; x = tw.arange(1000); print(tw.sum(x * x))"
+        processes = [start_python(source, TWINFOLD_CACHE_DIR=str(tmp_path)) for _ in range(8)]
+        return [output_of(process) for process in processes]
+
+    assert sums_of_eight_processes() == ["332833500"] * 8
+    entries = [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert entries
+    for entry in entries:
+        entry.write_bytes(entry.read_bytes()[: entry.stat().st_size // 2])
+    assert sums_of_eight_processes() == ["332833500"] * 8
+
+
+def test_fork():
+    source = """
+        import os, warnings, numpy as np, twinfold as tw
+        warnings.simplefilter("ignore", DeprecationWarning)
+        x = tw.asarray(np.arange(1_000_000))
+        print(x.sum(), flush=True)
+        if os.fork() == 0:
+            print(x.sum(), len(os.listdir("/proc/self/task")), flush=True)
+            os._exit(0)
+        assert os.wait()[1] == 0
+    """
+    assert run_python(source, TWINFOLD_THREADS="2") == "499999500000\n499999500000 2"
+
+
+def test_fork_after_using_a_gpu(real_gpu):
+    source = """
+        import os, warnings, twinfold as tw
+        warnings.simplefilter("ignore", DeprecationWarning)
+        tw.eval(tw.ones(3, device="cuda"))
+        if os.fork() == 0:
+            try:
+                tw.eval(tw.ones(3, device="cuda"))
+            except tw.DeviceError as error:
+                print(error, flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert "fork" in run_python(source)
+
+
+def test_exit(device):
+    kind = "cpu" if device.is_cpu else "simulated" if is_simulated(device) else "gpu"
+    source = f"""
+        import threading, numpy as np, support, twinfold as tw
+        device = support.find_device({kind!r})
+        stored, wrapped = tw.ones(100, device=device), tw.asarray(np.ones(3))
+        tw.eval(stored)
+        pending, exported = stored * 2, np.asarray(tw.ones(3, device="cpu"))
+
+        started = threading.Event()
+        def work(function=tw.fuse(lambda x: x * x + 1), x=np.ones(2**20)):
+            while True:
+                function(x)
+                started.set()
+        threading.Thread(target=work, daemon=True).start()
+        started.wait()
+        print("done")
+    """
+    assert run_python(source) == "done"
+
+
+def test_contraction(device, fuse, tiled):
+    x = put(tiled(f32([1 + 2**-12])), device)
+    q = x * x
+    tw.eval(q)
+    assert_same(fuse(lambda x, q: x * x - q)(x, q), tiled(f32([0])))
+
+
+def test_nan_bits(device, fuse, tiled):
+    inputs = [np.array([True, False]), f32([0, 0]), np.uint32([0x7FC00001] * 2).view(f32)]
+    result = fuse(lambda c, zero, other: tw.where(c, zero / zero, other))(*(put(tiled(x), device) for x in inputs))
+    assert_same(bits_of(result), tiled(np.uint32([0x7FC00000, 0x7FC00001])))
+
+
+@pytest.mark.parametrize("owner", ["numpy", "twinfold"])
+def test_aliased_arguments(device, tiled, owner):
+    @tw.fuse(device=device if owner == "numpy" else None)
+    def add_twice(d, s):
+        d += s
+        d += s
+
+    a, b = (tiled(f32(x)) if owner == "numpy" else put(tiled(f32(x)), device) for x in ([1, 2], [10, 20]))
+    add_twice(a, b)
+    assert_same(a, tiled(f32([21, 42])))
+    add_twice(a, a)
+    assert_same(a, tiled(f32([84, 168])))
+    add_twice(a, a[...])
+    assert_same(a, tiled(f32([336, 672])))
+
+
+@pytest.mark.parametrize("size", [3, 300_000])
+def test_exports(size):
+    t = put(np.ones(size, f32), "cpu") + 1
+    y = t * 10
+    h = np.asarray(t)
+    h[0] = 7
+    t += 1
+    assert_same(h, np.r_[f32(8), np.full(size - 1, 3, f32)])
+    assert_same(y, np.full(size, 20, f32))
+
+
+@pytest.mark.parametrize("owner", ["numpy", "twinfold"])
+def test_escapes(device, tiled, owner):
+    saved = []
+
+    @tw.fuse(device=device if owner == "numpy" else None)
+    def fail(x):
+        saved.append(x * 2)
+        x += 1
+        raise KeyError
+
+    x = tiled(f32([1, 2])) if owner == "numpy" else put(tiled(f32([1, 2])), device)
+    with pytest.raises(KeyError):
+        fail(x)
+    assert_same(x, tiled(f32([2, 3])))
+    x[...] = 0
+    assert_same(saved[0], tiled(f32([2, 4])))
+
+
+def test_scalars_are_copies(device, fuse, tiled):
+    def swap_and_double(z):
+        z[0], z[1] = z[1], z[0]
+        r = z[:3].sum()
+        old = r
+        r *= 2
+        return old, r
+
+    z = put(tiled(f32([1, 2, 4])), device)
+    assert [float(each) for each in fuse(swap_and_double)(z)] == [7, 14]
+    assert host(z)[:3].tolist() == [2, 1, 4]
+
+
+def test_accumulators(device, fuse, tiled):
+    def product(a, x, dtype):
+        return fuse(tw.matmul)(put(tiled(np.array(a, dtype)), device), put(x, device, dtype))
+
+    assert_same(product([[100, 100]], [1, 1], np.int8), tiled(np.int8([-56])))
+    assert_same(product([[300, -300]], [300, 300], np.float16), tiled(np.float16([0])))
+    assert_same(fuse(tw.mean)(put(np.full(1000, 100, np.float16), device)), np.float16(100))
+
+
+def test_masked_arrays():
+    with pytest.raises(TypeError, match=r"argument 'x'.*mask.*\.filled"):
+        tw.fuse(lambda x: x.sum())(np.ma.array([1, 2], mask=[False, True]))

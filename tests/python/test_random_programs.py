@@ -1,0 +1,35 @@
+"""Random programs agree with NumPy exactly, fused and unfused, on every device."""
+
+import programs
+import pytest
+import random_programs
+from programs import Program
+from support import DEVICE_KINDS, find_device, run_python
+
+SEEDS = {"cpu": 200, "simulated": 60, "gpu": 100}
+BATCH = 20
+
+
+@pytest.mark.parametrize(("kind", "first"), [(kind, n) for kind in DEVICE_KINDS for n in range(0, SEEDS[kind], BATCH)])
+def test_programs_agree_with_numpy(kind, first):
+    if find_device(kind) is None:
+        pytest.skip("no GPU")
+    for seed in range(first, first + BATCH):
+        if report := random_programs.failure(seed, kind):
+            pytest.fail(report, pytrace=False)
+
+
+def test_a_seed_names_one_program():
+    assert random_programs.generate(5, 1000) == random_programs.generate(5, 1000) != random_programs.generate(6, 1000)
+
+
+def test_a_failure_is_shrunk_to_a_script_that_shows_it():
+    # The reference and Twinfold differ in their names, which stands in for a fault.
+    fault = "v4 = v2 + len(xp.__name__)"
+    program = Program(
+        ("v0 = given(data(1, (640,), 'int32'))", "v1 = given(data(2, (640,), 'int32'))"),
+        ("v2 = v0 * 2", "v3 = v1 + v2", fault, "v1[...] = 0"),
+    )
+    report = programs.report(program, "cpu", "cpu", "own fused")
+    assert str(Program(("v0 = given(data(1, (2,), 'int32'))",), ("v2 = v0 * 2", fault))) in report
+    assert run_python(report).startswith("v4: 2 of 2 differ")

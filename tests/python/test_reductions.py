@@ -1,0 +1,134 @@
+"""Reductions and products equal the reference of the pairwise order, bit for bit, in every layout."""
+
+import math
+import random
+
+import numpy as np
+import pytest
+import reference
+from support import DTYPES, FLOATS, assert_same, counting, data, host, is_simulated, put
+
+import twinfold as tw
+
+
+def random_shape(rng, device):
+    size = 8000 if is_simulated(device) else 400_000
+    rank = rng.choice([1, 2, 2, 2, 3, 4])
+    shape = []
+    for _ in range(rank - 1):
+        shape.append(rng.choice([1, 2, 3, 8, 33, round(size ** rng.random())]))
+        size = max(size // shape[-1], 1)
+    shape.append(rng.randint(1, size))
+    return tuple(rng.sample(shape, rank))
+
+
+def random_operand(rng, shape, dtype, device, special=False):
+    """The same values in NumPy and in Twinfold, with the axes permuted, padded, strided or reversed in memory."""
+    order = rng.sample(range(len(shape)), len(shape)) if rng.random() < 0.4 else list(range(len(shape)))
+    steps = [rng.choice([1, 1, 1, 1, -1, 2]) for _ in shape]
+    pads = [rng.choice([0, 0, 1]) for _ in shape]
+    stored = tuple(shape[axis] * abs(step) + pad for axis, step, pad in zip(order, steps, pads, strict=True))
+    whole = data(rng.randrange(1000), stored, dtype, special)
+
+    def arrange(x):
+        x = x[tuple(slice(pad, None) for pad in pads)][tuple(slice(None, None, step) for step in steps)]
+        return x.transpose(np.argsort(order).tolist())
+
+    return arrange(whole), arrange(put(whole, device))
+
+
+@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "count_nonzero", "mean", "var"])
+def test_reductions(name, device):
+    rng = random.Random(name)
+    for _ in range(30 if name == "sum" else 6):
+        shape, dtype = random_shape(rng, device), rng.choice([*DTYPES, *FLOATS * 4])
+        theirs, ours = random_operand(rng, shape, dtype, device, special=rng.random() < 0.2)
+        choices = [None, *range(-1, len(shape))]
+        if not name.startswith("arg"):
+            choices.append(tuple(rng.sample(range(len(shape)), rng.randint(0, len(shape)))))
+        options = {"axis": rng.choice(choices), "keepdims": rng.random() < 0.5}
+        function = tw.fuse(getattr(tw, name)) if rng.random() < 0.5 else getattr(tw, name)
+        assert_same(function(ours, **options), getattr(reference, name)(theirs, **options), (shape, dtype, ours.strides, options))
+
+
+def test_the_reference_is_the_documented_order():
+    a, b, c, d, e = x = np.float32([1e8, 1, -1e8, 1, 0.25])
+    assert reference.sum(x) == ((a + b) + (c + d)) + e != a + b + c + d + e
+
+
+def test_a_product_of_many_factors_near_one(device):
+    x = 1 + data(1, (3, 3001)) / 512
+    assert_same(tw.prod(put(x, device), axis=1), reference.prod(x, axis=1))
+
+
+def test_a_sum_of_negative_zeros_is_positive(device):
+    assert_same(tw.sum(put(np.float32([-0.0] * 5), device)), np.float32(0))
+
+
+@pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "int8", "bool"])
+def test_matmul(dtype, device, fuse):
+    rng = random.Random(dtype)
+    most = 24 if is_simulated(device) else 150
+    n, k, m = (rng.randint(2, most) for _ in range(3))
+    for left, right in [((n, k), (k, m)), ((n, 9 * k), (9 * k,)), ((9 * k,), (9 * k, m)), ((k,), (k,)), ((2, 1, n, k), (3, k, 2))]:
+        (a, our_a), (b, our_b) = random_operand(rng, left, dtype, device), random_operand(rng, right, dtype, device)
+        assert_same(fuse(lambda a, b: a @ b)(our_a, our_b), reference.matmul(a, b), (left, right))
+
+
+@pytest.mark.parametrize("shape", [(8, 8), (1001, 3), (67, 257), (5, 4099)])
+def test_normal_product_and_softmax_rows(shape, device, fuse):
+    a, x = data(1, shape), data(2, shape[1])
+    assert_same(fuse(lambda a, x: a.T @ (a @ x))(put(a, device), put(x, device)), reference.matmul(a.T, reference.matmul(a, x)))
+
+    def normalize(xp, a):
+        shifted = a - xp.max(a, axis=1, keepdims=True)
+        return shifted / xp.sum(shifted, axis=1, keepdims=True)
+
+    assert_same(fuse(normalize)(tw, put(a, device)), normalize(reference, a))
+
+
+def test_vecdot_and_tensordot(device):
+    a, b = data(1, (4, 5, 6)), data(2, (6, 5, 3))
+    ours, other = put(a, device), put(b, device)
+    assert_same(tw.vecdot(ours, ours[0], axis=-2), reference.sum(a * a[0], axis=1))
+    products = a[..., None] * b.transpose(1, 0, 2)
+    assert_same(tw.tensordot(ours, other, ([1, 2], [1, 0])), reference.sum(products, axis=(1, 2)))
+    assert_same(tw.tensordot(ours, other, 1), reference.sum(a[..., None, None] * b, axis=2))
+
+
+def test_a_sum_of_a_map_is_not_stored(device):
+    a, b = put(data(1, 20_000), device), put(data(2, 20_000), device)
+    tw.eval(a, b)
+    with counting() as change:
+        total = tw.sum((a - b) * (a - b))
+        tw.eval(total)
+    assert change["launches"] <= 2
+    assert change["bytes_in_use"] < 1000
+
+
+def test_std_and_norms(device):
+    x = data(1, (7, 300), "float64")
+    ours = put(x, device)
+    assert_same(tw.std(ours, axis=1), np.sqrt(reference.var(x, axis=1)))
+    np.testing.assert_allclose(host(tw.var(ours, ddof=1)), x.var(ddof=1), rtol=1e-14)
+    for order in (0, 1, 2, 3, math.inf, -math.inf):
+        actual = tw.linalg.vector_norm(ours, axis=1, ord=order)
+        np.testing.assert_allclose(host(actual), np.linalg.vector_norm(x, axis=1, ord=order), rtol=1e-14)
+
+
+@pytest.mark.parametrize("name", ["cumulative_sum", "cumulative_prod"])
+def test_integer_scans_equal_numpy(name, device):
+    rng = random.Random(name)
+    for _ in range(6):
+        shape = random_shape(rng, device)
+        theirs, ours = random_operand(rng, shape, rng.choice(["int32", "uint8", "int64"]), device)
+        options = {"axis": rng.randrange(len(shape)), "include_initial": rng.random() < 0.5}
+        assert_same(getattr(tw, name)(ours | 1, **options), getattr(np, name)(theirs | 1, **options), (shape, options))
+
+
+def test_a_running_sum_depends_on_the_position_alone(device):
+    x = data(1, 5000)
+    whole = host(tw.cumsum(put(x, device)))
+    np.testing.assert_allclose(whole, np.cumsum(x, dtype=float), atol=1e-3)
+    assert_same(tw.cumsum(put(x[:1234], device)), whole[:1234])
+    assert_same(tw.cumsum(put(np.stack([x, x], axis=1), device), axis=0)[:, 1], whole)
