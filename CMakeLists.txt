@@ -31,13 +31,13 @@ set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_property(TARGET twinfold PROPERTY LINK_DEPENDS ${exports})
 # The build id keys the disk cache. The library is never unloaded, since its threads outlive any caller.
 target_link_options(twinfold PRIVATE
-  LINKER:--version-script=${exports},--gc-sections,-Bsymbolic-functions,--build-id=sha1,-z,nodelete)
+  LINKER:--version-script=${exports},--gc-sections,-Bsymbolic-functions,--build-id=sha1,-z,nodelete,--no-undefined)
 
 if(NOT SKBUILD)
   include(cmake/install.cmake)
 endif()
 
-if(TWINFOLD_PYTHON AND EXISTS ${PROJECT_SOURCE_DIR}/python/CMakeLists.txt)
+if(TWINFOLD_PYTHON)
   add_subdirectory(python)
 endif()
 

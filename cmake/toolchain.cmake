@@ -17,7 +17,7 @@ set(CMAKE_BUILD_RPATH_USE_ORIGIN ON)
 add_compile_options(-ffp-contract=off -Wall -Wextra)
 # LLVM's package names libraries, such as Z3, that the parts used here never call.
 add_link_options(LINKER:--as-needed)
-add_link_options(LINKER:--unresolved-symbols=ignore-all)
+
 
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)

@@ -29,7 +29,7 @@ class FusedCall {
   static bool is_active();
 
  private:
-  std::optional<Device> outer_device_;
+  Device outer_device_;
   std::size_t first_borrowed_;
   std::uint64_t start_ = 0;
   bool finished_ = false;

@@ -36,7 +36,8 @@ Array stddev(const Array& x, const ReductionOptions& options = {}, double correc
 /// The `order`-norm of the elements along the axes. `order` may be 0 or infinite.
 Array vector_norm(const Array& x, const ReductionOptions& options = {}, double order = 2);
 
-/// Running sums and products along one axis, which may be left out for a vector.
+/// Running sums and products along one axis, which may be left out for a vector. Element i has the bits of
+/// the `sum` or `prod` of the first i + 1.
 struct ScanOptions {
   std::optional<std::int64_t> axis{};
   std::optional<DType> dtype{};

@@ -61,6 +61,11 @@ std::optional<Operand> find_operand(nb::handle object, Array& wrapped) {
   return wrapped.ndim() == 0 ? Operand(wrapped.scalar()) : Operand(wrapped);
 }
 
+Operand to_operand(nb::handle object, Array& wrapped) {
+  const std::optional<Operand> operand = find_operand(object, wrapped);
+  return operand ? *operand : Operand(wrapped = to_array(object));
+}
+
 void bind_array(nb::module_& module) {
   static std::array properties{
       property<&Array::shape>("shape", "The length of each axis."),

@@ -31,6 +31,9 @@ Array to_array(nb::handle object);
 /// alive.
 std::optional<Operand> find_operand(nb::handle object, Array& wrapped);
 
+/// The same, and whatever `asarray` takes.
+Operand to_operand(nb::handle object, Array& wrapped);
+
 // The type's slots, from the files that define them.
 void add_operator_slots(std::vector<PyType_Slot>& slots);
 void add_indexing_slots(std::vector<PyType_Slot>& slots);

@@ -1,23 +1,11 @@
-// The library's other functions, with plain positional arguments. The package gives them NumPy's signatures.
-#include <nanobind/stl/optional.h>
-#include <nanobind/stl/string.h>
+// The library's other functions.
 
 #include "bind.hpp"
-#include "casters.hpp"
+#include "define.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold::python {
 namespace {
-
-using MaybeDType = std::optional<DType>;
-using MaybeDevice = std::optional<Device>;
-using MaybeAxes = std::optional<Dims>;
-
-/// Lets every argument be None, which nanobind would otherwise refuse before the conversion sees it.
-template <class Result, class... Arguments>
-void define(nb::module_& module, const char* name, Result (*function)(Arguments...)) {
-  module.def(name, function, (static_cast<void>(sizeof(Arguments)), nb::arg().none())...);
-}
 
 template <class First, Array (*create)(const First&, const CreationOptions&)>
 Array created(const First& first, MaybeDType dtype, MaybeDevice device) {
@@ -30,9 +18,7 @@ Array filled(const First& first, Scalar value, MaybeDType dtype, MaybeDevice dev
 }
 
 std::optional<Operand> to_bound(nb::handle bound, Array& wrapped) {
-  if (bound.is_none()) return {};
-  if (const std::optional<Operand> operand = find_operand(bound, wrapped)) return operand;
-  return wrapped = to_array(bound);
+  return bound.is_none() ? std::nullopt : std::optional(to_operand(bound, wrapped));
 }
 
 void bind_creation(nb::module_& module) {

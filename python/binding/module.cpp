@@ -22,5 +22,6 @@ NB_MODULE(_core, module) {
   bind_operations(module);
   bind_functions(module);
   bind_fused(module);
+  bind_random(module);
   bind_exchange(module);
 }

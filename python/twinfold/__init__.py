@@ -10,6 +10,7 @@ from math import pi as pi
 
 from . import _core, _methods  # noqa: F401 (attaches the methods of Array)
 from . import linalg as linalg
+from . import random as random
 from ._conversion import *
 from ._core import Array as Array
 from ._core import Device as Device

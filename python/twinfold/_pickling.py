@@ -17,11 +17,15 @@ def reduce(x: Array) -> tuple[Any, ...]:
     return restore, (_VERSION, elements, str(x.device), x.is_scalar)
 
 
-def restore(version: int, *fields: Any) -> Array:
-    if version != _VERSION:
+def check_version(what: str, version: int, known: int) -> None:
+    if version != known:
         raise pickle.UnpicklingError(
-            f"this array was pickled in format {version}, and Twinfold {_core.version} reads only {_VERSION}"
+            f"this {what} was pickled in format {version}, and Twinfold {_core.version} reads only {known}"
         )
+
+
+def restore(version: int, *fields: Any) -> Array:
+    check_version("array", version, _VERSION)
     elements, device, is_scalar = fields
     x = _core.asarray(elements, None, device, True)
     return x[()] if is_scalar else x

@@ -4,6 +4,7 @@
 
 #include "api/arrays.hpp"
 #include "eval/settle.hpp"
+#include "eval/streaming.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/counters.hpp"
 
@@ -48,6 +49,9 @@ Stats stats() {
           .bytes_downloaded = counters.bytes_downloaded};
 }
 
-void release_memory() { runtime::release_cached_memory(); }
+void release_memory() {
+  engine::release_rings();
+  runtime::release_cached_memory();
+}
 
 }  // namespace twinfold

@@ -1,6 +1,8 @@
 #include "twinfold/fuse.hpp"
 
 #include "api/arrays.hpp"
+#include "core/at_exit.hpp"
+#include "eval/mirrors.hpp"
 #include "eval/placement.hpp"
 #include "eval/sharing.hpp"
 #include "runtime/backend.hpp"
@@ -19,10 +21,10 @@ thread_local Calls calls;
 }  // namespace
 
 FusedCall::FusedCall(std::optional<Device> device)
-    : outer_device_(engine::host_work_device()), first_borrowed_(calls.borrowed.size()) {
+    : outer_device_(engine::route().device), first_borrowed_(calls.borrowed.size()) {
   if (device) {
     runtime::backend(*device);
-    engine::host_work_device() = device;
+    engine::route() = {*device, true};
   }
   ++calls.depth;
 }
@@ -45,25 +47,25 @@ void FusedCall::borrow(const Array& argument) {
 void FusedCall::finish(std::span<const Array> outputs) {
   const graph::Lock lock;
   Calls& own = calls;
+  engine::Route& route = engine::route();
+  const bool ends_route = route.device != outer_device_;
   // Inside another call, the outputs can wait and fuse with what follows, unless that runs elsewhere.
   own.outputs.clear();
-  if (own.depth == 1 || engine::host_work_device() != outer_device_)
+  if (own.depth == 1 || ends_route)
     for (const Array& output : outputs) own.outputs.push_back(output.view().storage->current.get());
 
   finished_ = true;
-  const auto leave = [&] {
+  route.keeps_mirrors = route.keeps_mirrors && !ends_route;
+  const AtExit leave([&] {
+    if (ends_route) {
+      engine::drop_own_mirrors();
+      route = {outer_device_, true};
+    }
     own.borrowed.resize(first_borrowed_);
-    engine::host_work_device() = outer_device_;
     --own.depth;
-  };
-  try {
-    engine::end_loans(std::span(own.borrowed).subspan(first_borrowed_),
-                      own.depth == 1 ? start_ : graph::backlog().next_sequence, own.outputs);
-  } catch (...) {
-    leave();
-    throw;
-  }
-  leave();
+  });
+  engine::end_loans(std::span(own.borrowed).subspan(first_borrowed_),
+                    own.depth == 1 || ends_route ? start_ : graph::backlog().next_sequence, own.outputs);
 }
 
 bool FusedCall::is_active() { return calls.depth > 0; }

@@ -115,7 +115,8 @@ void Array::assign(const Operand& source) const {
   Array from = without_leading_ones(*source.array(), ndim());
   if (from.shape() != shape() && api::broadcast("assign", from.shape(), shape()) != shape())
     fail<ValueError>("assign: shape {} does not broadcast to {}", source.array()->shape(), shape());
-  if (from.device() != device() && !engine::can_mix(from.device(), device()))
+  if (from.device() != device() && !engine::can_mix(from.device(), device()) &&
+      !api::is_streamed(from, device()))
     from = api::transfer(from, device());
   const graph::Lock lock;
   // Python's `x[i] += y` ends by assigning a view to itself.

@@ -17,7 +17,7 @@ void refuse_negative_exponents(const Operand& exponent) {
 
 /// These give the bits that the general formula does, in a fraction of its time.
 std::optional<Array> simple_power(std::span<const Operand> operands, DType dtype) {
-  if (is_integer(dtype)) refuse_negative_exponents(operands[1]);
+  if (is_signed(dtype)) refuse_negative_exponents(operands[1]);
   if (operands[0].array() == nullptr || operands[1].array() != nullptr) return {};
   const auto exponent = operands[1].scalar().cast(dtype).as<double>();
   const auto of_base = [&](Operation operation) {
@@ -49,7 +49,7 @@ std::optional<Array> exact_comparison(Operation comparison, std::span<const Oper
   for (const std::size_t i : {0, 1}) {
     const Operand &own = operands[i], &other = operands[1 - i];
     if (own.array() == nullptr && own.scalar().is_weak() && !own.scalar().fits(computed) &&
-        other.array() != nullptr) {
+        other.array() != nullptr && is_integer(dtype_of(other))) {
       Array result = full_like(
           *other.array(), verdict(comparison, (own.scalar().as<double>() < 0) == (i == 0)), {.dtype = bool_});
       result.view().is_scalar = result.ndim() == 0;

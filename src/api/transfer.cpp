@@ -5,6 +5,7 @@
 #include "eval/sharing.hpp"
 #include "runtime/backend.hpp"
 #include "twinfold/elementwise.hpp"
+#include "twinfold/memory.hpp"
 
 namespace twinfold::api {
 namespace {
@@ -22,7 +23,16 @@ std::size_t byte_count(const Array& x) { return static_cast<std::size_t>(x.size(
 
 }  // namespace
 
+bool is_streamed(const Array& x, Device device) {
+  constexpr std::size_t least_bytes = 4 << 20;
+  return x.device().is_cpu() != device.is_cpu() && byte_count(x) >= least_bytes;
+}
+
 void read_bytes(const Array& dense, std::byte* destination) {
+  if (is_streamed(dense, cpu)) {
+    view(destination, dense.dtype(), dense.shape(), {.byte_strides = dense.strides()}).assign(dense);
+    return;
+  }
   const Array native = dense.is_byte_swapped() ? copy(dense) : dense;
   if (native.size() != 0)
     runtime::backend(native.device()).download(destination, stored_address(native), byte_count(native));
@@ -30,6 +40,13 @@ void read_bytes(const Array& dense, std::byte* destination) {
 
 Array transfer(const Array& x, Device device) {
   if (!x.device().is_cpu() && !device.is_cpu()) return transfer(transfer(x, cpu), device);
+  if (is_streamed(x, device)) {
+    const graph::Lock lock;
+    std::array inputs{x.view().input()};
+    Array result = compute({graph::Form::cast, device, result_layout(x.view().layout, x.dtype()), inputs});
+    result.view().storage->current->was_hurried = false;
+    return result;
+  }
   const Array dense = x.view().layout->is_result_layout ? x : copy(x);
   const auto make_result = [&] {
     const graph::Lock lock;

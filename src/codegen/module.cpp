@@ -7,19 +7,14 @@
 #include <llvm/MC/TargetRegistry.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
-#include <pthread.h>
 
 #include <mutex>
-#include <shared_mutex>
 
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 
 namespace twinfold::codegen {
 namespace {
-
-/// Held while LLVM works. `fork` waits for it, or the child could inherit one of LLVM's own locks for ever.
-std::shared_mutex in_use;
 
 [[noreturn]] void fail_in_llvm(std::string_view reason) {
   fail<InternalError>("internal error in LLVM: {}", reason);
@@ -34,8 +29,6 @@ void start_llvm() {
   LLVMInitializeNVPTXAsmPrinter();
   // This copy of LLVM is private to the library, so the handler affects no other user of LLVM.
   llvm::install_fatal_error_handler([](void*, const char* reason, bool) { fail_in_llvm(reason); });
-  // The child's thread has a new identity, and so may not unlock what the parent's locked.
-  pthread_atfork([] { in_use.lock(); }, [] { in_use.unlock(); }, [] { std::construct_at(&in_use); });
 }
 
 void report(const llvm::DiagnosticInfo* diagnostic, void* /*context*/) {
@@ -80,7 +73,7 @@ const llvm::Target& find_target(const std::string& triple) {
 std::string compile_module(const Processor& processor,
                            llvm::function_ref<void(llvm::Module&, Builder&)> write) {
   const llvm::Target& target = find_target(processor.triple);
-  const std::shared_lock lock(in_use);
+
   // LLVM folds some constants with the processor's own arithmetic.
   const DefaultFloatMode float_mode;
 

@@ -1,7 +1,11 @@
 #include "eval/execute.hpp"
 
+#include "core/at_exit.hpp"
+#include "eval/mirrors.hpp"
 #include "eval/plan_cache.hpp"
+#include "eval/stages.hpp"
 #include "graph/storage.hpp"
+#include "twinfold/error.hpp"
 
 namespace twinfold::engine {
 namespace {
@@ -17,23 +21,45 @@ struct Workspace {
 };
 auto& workspace = *new Workspace;
 
-void run_launches(const ReadyPlan& ready, std::span<std::byte* const> addresses,
-                  std::span<const std::uint64_t> numbers) {
-  std::array<std::uint64_t, ir::max_parameters> words;  // NOLINT(*-member-init): each launch fills its own
-  for (std::size_t i = 0; i < ready.kernels.size(); ++i) {
-    const plan::Launch& launch = ready.plan.launches[i];
-    std::ranges::copy(launch.arguments, words.begin());
-    for (const auto [word, buffer] : launch.buffers)
-      words[word] += reinterpret_cast<std::uintptr_t>(addresses[buffer]);
-    for (const auto [word, number] : launch.numbers) words[word] = numbers[number];
-    ready.backend->launch(*ready.kernels[i], launch.grid, std::span(words).first(launch.arguments.size()));
+/// Allocates the plan's blocks, and finds the address of every buffer.
+void bind(const Snapshot& snapshot, const plan::Plan& plan) {
+  workspace.blocks.clear();
+  workspace.addresses.assign(snapshot.addresses().begin(), snapshot.addresses().end());
+  workspace.addresses.resize(plan.block_of.size());
+  for (const plan::Plan::Block& block : plan.blocks) {
+    workspace.blocks.push_back(
+        runtime::allocate(block.is_on_host ? cpu : snapshot.device(), static_cast<std::size_t>(block.bytes)));
+    for (const int buffer : block.buffers) workspace.addresses[buffer] = workspace.blocks.back().data();
+  }
+  for (const plan::Mirror& mirror : plan.mirrors)
+    if (mirror.given != plan::none)
+      workspace.addresses[mirror.buffer] = find_mirror(snapshot.node(mirror.given), snapshot.device());
+  prepare_stages(plan, snapshot.device());
+}
+
+/// Others may have taken the GPU's memory, so a plan that counted on too much gives way to a thriftier one.
+const plan::Plan& find_plan_that_fits(Snapshot& snapshot) {
+  while (true) {
+    const plan::Plan& plan = *find_plan(snapshot.problem(), snapshot.device());
+    try {
+      bind(snapshot, plan);
+      return plan;
+    } catch (const MemoryError&) {
+      if (!snapshot.economise()) throw;
+    }
   }
 }
 
 void commit(const Snapshot& snapshot, const plan::Plan& plan) {
   for (Node* node : snapshot.pending()) node->was_computed = true;
-  for (const auto [step, buffer, block] : plan.results) {
-    if (block == plan::none) {
+  for (const auto [given, kept, buffer] : plan.mirrors) {
+    runtime::Memory memory = given != plan::none ? take_mirror(snapshot.node(given)) : runtime::Memory();
+    if (kept == plan::none) continue;
+    if (given == plan::none) memory = std::move(workspace.blocks[plan.block_of[buffer]]);
+    keep_mirror(snapshot.node(kept), snapshot.device(), std::move(memory));
+  }
+  for (const auto [step, buffer] : plan.results) {
+    if (const int block = plan.block_of[buffer]; block == plan::none) {
       snapshot.node(step).become_stored(snapshot.node(buffer).give_up_buffer());
     } else {
       snapshot.node(step).become_stored(
@@ -44,24 +70,19 @@ void commit(const Snapshot& snapshot, const plan::Plan& plan) {
 
 }  // namespace
 
-void execute(const Snapshot& snapshot, Device device) {
-  const ReadyPlan& ready = find_plan(snapshot.problem(), device);
-  const std::unique_ptr<Workspace, void (*)(Workspace*)> frees_temporaries(
-      &workspace, [](Workspace* used) { used->blocks.clear(); });
-  workspace.addresses.assign(snapshot.addresses().begin(), snapshot.addresses().end());
-  workspace.addresses.resize(ready.plan.buffer_count);
-  for (const plan::Plan::Block& block : ready.plan.blocks) {
-    workspace.blocks.push_back(runtime::allocate(device, static_cast<std::size_t>(block.bytes)));
-    for (const int buffer : block.buffers) workspace.addresses[buffer] = workspace.blocks.back().data();
-  }
+void execute(Snapshot& snapshot) {
+  const AtExit free_temporaries([] { workspace.blocks.clear(); });
+  const plan::Plan& plan = find_plan_that_fits(snapshot);
   try {
-    run_launches(ready, workspace.addresses, snapshot.numbers());
+    run_stages(plan, snapshot.device(), {workspace.addresses, snapshot.numbers()});
   } catch (...) {
-    for (const plan::Plan::Result& result : ready.plan.results)
+    for (const plan::Mirror& mirror : plan.mirrors)
+      if (mirror.given != plan::none) drop_mirror(snapshot.node(mirror.given));
+    for (const plan::Plan::Result& result : plan.results)
       spoil(snapshot.node(result.step), std::current_exception());
     throw;
   }
-  commit(snapshot, ready.plan);
+  commit(snapshot, plan);
 }
 
 void spoil(Node& node, const std::exception_ptr& cause) {

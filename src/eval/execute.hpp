@@ -7,7 +7,7 @@ namespace twinfold::engine {
 
 /// If planning, compiling or allocating fails, nothing has changed. If a device fails, the wanted nodes are
 /// spoiled.
-void execute(const Snapshot& snapshot, Device device);
+void execute(Snapshot& snapshot);
 
 /// Makes a pending node fail from now on. Memory that others can touch cannot be spoiled, so an update of
 /// that is taken back instead, along with the other pending ones before it.

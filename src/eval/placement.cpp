@@ -4,12 +4,14 @@
 
 namespace twinfold::engine {
 
-std::optional<Device>& host_work_device() {
-  thread_local std::optional<Device> device;
-  return device;
+Route& route() {
+  thread_local constinit Route current;
+  return current;
 }
 
-bool can_mix(Device, Device) { return false; }
+bool can_mix(Device a, Device b) {
+  return (a.is_cpu() && b == route().device) || (b.is_cpu() && a == route().device);
+}
 
 Device common_device(std::string_view operation, Device a, Device b) {
   if (!can_mix(a, b))

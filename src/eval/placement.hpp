@@ -1,17 +1,21 @@
 // Which device runs a piece of work.
 #pragma once
 
-#include <optional>
 #include <string_view>
 
 #include "twinfold/device.hpp"
 
 namespace twinfold::engine {
 
-/// The device through which this thread sends work on host arrays, inside a fused call that names one.
-std::optional<Device>& host_work_device();
+/// Where a thread sends its work on host arrays. A fused call that names a device sets it for its length.
+struct Route {
+  Device device;
+  /// More evaluations may follow within the call, so what is uploaded is worth keeping.
+  bool keeps_mirrors = false;
+};
+Route& route();
 
-/// Whether arrays on two different devices may meet in one operation.
+/// Whether arrays on two different devices may meet in one operation: on the host, and on the route.
 bool can_mix(Device a, Device b);
 
 /// Where the result of such an operation lives. If they may not meet, a ValueError that names the fix.

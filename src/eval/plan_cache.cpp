@@ -19,9 +19,9 @@ struct Entry {
   Device device;
   /// The problem names layouts by address, so they must live as long as it does.
   std::vector<graph::LayoutRef> layouts;
-  ReadyPlan ready;
+  std::shared_ptr<const plan::Plan> ready;
 
-  std::size_t weight() const { return problem.steps.size() + 4 * ready.kernels.size(); }
+  std::size_t weight() const { return problem.steps.size() + 4 * ready->stages.size(); }
 };
 
 using Generation = std::unordered_map<std::uint64_t, Entry>;
@@ -31,7 +31,7 @@ struct Cache {
   Generation young, old;
   std::size_t young_weight = 0;
 
-  const ReadyPlan& keep(std::uint64_t hash, Entry entry) {
+  const std::shared_ptr<const plan::Plan>& keep(std::uint64_t hash, Entry entry) {
     if (young_weight > generation_weight) {
       old = std::exchange(young, {});
       young_weight = 0;
@@ -54,28 +54,45 @@ bool same_bytes(const std::vector<T>& a, const std::vector<T>& b) {
   return a.size() == b.size() && (a.empty() || std::memcmp(a.data(), b.data(), a.size() * sizeof(T)) == 0);
 }
 
+void load_kernels(std::span<plan::Launch> launches, Device device) {
+  for (plan::Launch& launch : launches)
+    launch.kernel =
+        runtime::find_kernel(device, std::exchange(launch.key, {}), std::exchange(launch.build, {}));
+}
+
 Entry make_entry(const plan::Problem& problem, Device device) {
-  runtime::Backend& backend = runtime::backend(device);
-  Entry entry{problem, device, {}, {plan::make_plan(problem, backend.machine()), &backend, {}}};
+  const Machine& machine = runtime::backend(device).machine();
+  plan::Plan plan = plan::make_plan(problem, machine, runtime::backend(cpu).machine());
   ++runtime::counters.plans;
+  for (plan::Plan::Stage& stage : plan.stages) {
+    if (auto* launch = std::get_if<plan::Launch>(&stage)) {
+      load_kernels({launch, 1}, device);
+      continue;
+    }
+    for (plan::Stream::Launches& launches : std::get<plan::Stream>(stage).variants) {
+      load_kernels(launches.pack, cpu);
+      load_kernels(launches.run, device);
+      load_kernels(launches.unpack, cpu);
+    }
+  }
+  Entry entry{problem, device, {}, std::make_shared<const plan::Plan>(std::move(plan))};
   for (const plan::Step& step : problem.steps) entry.layouts.emplace_back(step.layout);
   for (const plan::Edge& edge : problem.edges) entry.layouts.emplace_back(edge.layout);
-  for (plan::Launch& launch : entry.ready.plan.launches)
-    entry.ready.kernels.push_back(
-        runtime::find_kernel(device, std::exchange(launch.key, {}), std::exchange(launch.build, {})));
   return entry;
 }
 
 }  // namespace
 
-const ReadyPlan& find_plan(const plan::Problem& problem, Device device) {
+const std::shared_ptr<const plan::Plan>& find_plan(const plan::Problem& problem, Device device) {
   const std::uint64_t hash =
-      hash_of(problem.steps, hash_of(problem.edges, static_cast<std::uint64_t>(device.gpu_index())));
+      hash_of(problem.steps,
+              hash_of(problem.edges, static_cast<std::uint64_t>(device.gpu_index() + problem.spare_bytes)));
   const auto find = [&](Generation& generation) -> Entry* {
     const auto found = generation.find(hash);
     if (found == generation.end()) return nullptr;
     Entry& entry = found->second;
-    const bool is_same = entry.device == device && same_bytes(entry.problem.steps, problem.steps) &&
+    const bool is_same = entry.device == device && entry.problem.spare_bytes == problem.spare_bytes &&
+                         same_bytes(entry.problem.steps, problem.steps) &&
                          same_bytes(entry.problem.edges, problem.edges);
     return is_same ? &entry : nullptr;
   };

@@ -5,14 +5,7 @@
 
 namespace twinfold::engine {
 
-struct ReadyPlan {
-  plan::Plan plan;
-  runtime::Backend* backend = nullptr;
-  /// For each launch.
-  std::vector<std::shared_ptr<const runtime::Kernel>> kernels;
-};
-
-/// Plans and compiles on a miss. The result is valid until the next call. The cache is bounded.
-const ReadyPlan& find_plan(const plan::Problem& problem, Device device);
+/// Plans and compiles on a miss. The cache is bounded, and the reference is valid until the next call.
+const std::shared_ptr<const plan::Plan>& find_plan(const plan::Problem& problem, Device device);
 
 }  // namespace twinfold::engine

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "eval/placement.hpp"
 #include "eval/settle.hpp"
 #include "eval/sharing.hpp"
 #include "runtime/backend.hpp"
@@ -74,7 +75,7 @@ void copy_small_volatile_inputs(const Recipe& recipe) {
   }
 }
 
-/// Also says whether the node reads volatile memory.
+/// Also says whether the node must be evaluated at once.
 std::pair<Ref<Node>, bool> make_node(Recipe& recipe) {
   keep_within_bounds(recipe);
   bool is_urgent = false;
@@ -86,6 +87,13 @@ std::pair<Ref<Node>, bool> make_node(Recipe& recipe) {
   if (is_urgent) {
     copy_small_volatile_inputs(recipe);
     is_urgent = std::ranges::any_of(recipe.inputs, is_volatile);
+  }
+  // A copy between devices: its source is computed where it lives, and it then goes at once.
+  if (const Input* source = recipe.form == Form::cast ? recipe.inputs.data() : nullptr;
+      source != nullptr && source->node && source->node->device != recipe.device &&
+      !can_mix(source->node->device, recipe.device)) {
+    evaluate(*source->node);
+    is_urgent = true;
   }
   return {graph::make_pending(recipe.form, recipe.device, std::move(recipe.layout), recipe.inputs,
                               recipe.operation, recipe.axis),

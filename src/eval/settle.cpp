@@ -4,6 +4,7 @@
 
 #include "core/fail.hpp"
 #include "eval/execute.hpp"
+#include "eval/placement.hpp"
 #include "graph/readers.hpp"
 #include "plan/explain.hpp"
 #include "runtime/backend.hpp"
@@ -25,15 +26,19 @@ auto& workspace = *new Workspace;
 template <class Visit>
 void for_each_device(const Visit& visit) {
   auto& [snapshot, queue, roots] = workspace;
-  std::erase_if(queue, [](const Node* node) { return !node->is_pending(); });
-  while (!queue.empty()) {
-    const Device device = queue[0]->device;
-    const auto is_there = [&](const Node* node) { return node->device == device; };
+  const auto device_for = [host_work = route().device](const Node* node) {
+    return node->device.is_cpu() ? host_work : node->device;
+  };
+  while (true) {
+    std::erase_if(queue, [](const Node* node) { return !node->is_pending(); });
+    if (queue.empty()) return;
+    const Device device = device_for(queue[0]);
+    const auto is_there = [&](const Node* node) { return device_for(node) == device; };
     roots.clear();
     std::ranges::copy_if(queue, std::back_inserter(roots), is_there);
     std::erase_if(queue, is_there);
-    snapshot.take(roots);
-    visit(snapshot, device);
+    snapshot.take(roots, device);
+    visit(snapshot);
   }
 }
 
@@ -57,8 +62,8 @@ void isolate(std::span<const Ref<Node>> nodes, bool may_overwrite) {
   for (const Ref<Node>& node : nodes) {
     try {
       workspace.queue = {node.get()};
-      for_each_device([&](const Snapshot& snapshot, Device device) {
-        if (may_overwrite || !snapshot.has_updates()) execute(snapshot, device);
+      for_each_device([&](Snapshot& snapshot) {
+        if (may_overwrite || !snapshot.has_updates()) execute(snapshot);
       });
     } catch (const Error&) {
       if (node->is_pending()) spoil(*node, std::current_exception());
@@ -100,7 +105,8 @@ void settle(std::span<Node* const> values, std::span<Node* const> released) {
 std::string explain(std::span<Node* const> values) {
   std::string text;
   workspace.queue.assign(values.begin(), values.end());
-  for_each_device([&](const Snapshot& snapshot, Device device) {
+  for_each_device([&](const Snapshot& snapshot) {
+    const Device device = snapshot.device();
     text += fmt::format("on {}:\n{}", device,
                         plan::explain(snapshot.problem(), runtime::backend(device).machine()));
   });

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "core/at_exit.hpp"
+#include "eval/mirrors.hpp"
 #include "eval/settle.hpp"
 #include "runtime/backend.hpp"
 
@@ -63,6 +65,7 @@ void begin_export(Storage& storage) {
   const Settlement settlement;
   Settlement::release(storage);
   Settlement::run();
+  drop_mirror(*storage.current);
   storage.origin = storage.current->buffer.data;
   ++storage.exposures;
 }
@@ -93,6 +96,10 @@ void end_loans(std::span<const Ref<Storage>> storages, std::uint64_t since, std:
     }
   }
   for (Node* output : outputs) Settlement::store(*output);
+  const AtExit drop_mirrors([&] {
+    for (const Ref<Storage>& storage : storages)
+      if (storage->is_volatile()) drop_mirror(*storage->current);
+  });
   Settlement::run();
   if (!shared_gpu.is_cpu()) runtime::backend(shared_gpu).wait();
   for (const Node* output : outputs)
@@ -112,6 +119,8 @@ void before_writing(const Storage& storage, Node& value) {
     if (input.node && input.node->storage != nullptr && overlap(storage, *input.node->storage))
       Settlement::store(value);
   Settlement::run();
+  for (const Storage* other : state.on_loan)
+    if (overlap(storage, *other)) drop_mirror(*other->current);
 }
 
 }  // namespace twinfold::engine

@@ -3,7 +3,12 @@
 #include <algorithm>
 #include <ranges>
 
+#include "core/bits.hpp"
+#include "core/fail.hpp"
+#include "eval/mirrors.hpp"
+#include "eval/placement.hpp"
 #include "graph/readers.hpp"
+#include "graph/storage.hpp"
 #include "plan/launch.hpp"
 
 namespace twinfold::engine {
@@ -19,7 +24,9 @@ bool is_free(const Node& node) {
 
 }  // namespace
 
-void Snapshot::take(std::vector<Node*>& roots) {
+void Snapshot::take(std::vector<Node*>& roots, Device device) {
+  device_ = device;
+  has_gpu_arrays_ = false;
   for (std::size_t known = 0; known < roots.size();) {
     known = roots.size();
     collect(roots);
@@ -31,10 +38,39 @@ void Snapshot::take(std::vector<Node*>& roots) {
   }
   problem_.steps.clear();
   problem_.edges.clear();
+  problem_.spare_bytes = 0;
   nodes_.clear();
   addresses_.clear();
   numbers_.clear();
   for (Node* node : pending_ | std::views::reverse) add_pending(*node);
+}
+
+bool Snapshot::economise() {
+  constexpr std::int64_t least_bytes = 1 << 20;
+  if (problem_.spare_bytes <= least_bytes) return false;
+  problem_.spare_bytes = std::max(problem_.spare_bytes / 8, least_bytes);
+  return true;
+}
+
+void Snapshot::note_device(const Node& node) {
+  if (node.device.is_cpu()) return;
+  if (has_gpu_arrays_ && node.device != device_)
+    fail<ValueError>("eval: one value needs arrays on both {} and {}; move them with to_device", device_,
+                     node.device);
+  device_ = node.device;
+  has_gpu_arrays_ = true;
+}
+
+plan::Home Snapshot::home_of(const Node& node) {
+  if (node.device == device_) return plan::Home::device;
+  if (problem_.spare_bytes == 0) {
+    drop_unused_mirrors();
+    problem_.spare_bytes = floor_pow2(static_cast<std::int64_t>(runtime::spare_bytes(device_)));
+  }
+  if (find_mirror(node, device_) != nullptr) return plan::Home::mirrored;
+  const bool can_change = node.storage != nullptr && node.storage->is_volatile();
+  return route().keeps_mirrors && route().device == device_ && !can_change ? plan::Home::host_with_room
+                                                                           : plan::Home::host;
 }
 
 void Snapshot::collect(std::span<Node* const> roots) {
@@ -47,6 +83,7 @@ void Snapshot::collect(std::span<Node* const> roots) {
     if (node.notes.walk != walk_) {
       node.notes = {.walk = walk_, .step = plan::none};
       unvisited += node.is_pending() ? 1 : 0;
+      note_device(node);
     }
     return node.notes;
   };
@@ -89,7 +126,7 @@ void Snapshot::add_pending(Node& node) {
                          .operation = node.operation,
                          .axis = node.axis,
                          .is_wanted = notes.is_wanted,
-                         .is_held = is_held},
+                         .is_held = is_held && node.device == device_},
                         nullptr);
 }
 
@@ -102,7 +139,7 @@ plan::Edge Snapshot::edge_to(const graph::Input& input) {
   if (node.is_pending()) return {input.layout.get(), input.offset, node.notes.step};
 
   // Where no write can make it matter, an offset joins the address, so that every slice shares one plan.
-  const std::int64_t shift = node.is_overwritten ? 0 : input.offset;
+  const std::int64_t shift = node.is_overwritten || node.device != device_ ? 0 : input.offset;
   std::byte* address = node.buffer.data + shift;
   Node::Notes& notes = node.notes;
   if (notes.step != plan::none && notes.offset != shift) {
@@ -122,7 +159,7 @@ plan::Edge Snapshot::edge_to(const graph::Input& input) {
 int Snapshot::add_step(Node& node, plan::Step step, std::byte* address) {
   step.layout = node.layout.get();
   step.form = node.form;
-  step.is_on_host = node.device.is_cpu();
+  step.home = home_of(node);
   problem_.steps.push_back(step);
   nodes_.push_back(&node);
   addresses_.push_back(address);

@@ -9,8 +9,13 @@ namespace twinfold::engine {
 class Snapshot {
  public:
   /// `roots` are pending. They gain the readers of whatever their updates will overwrite.
-  /// Rethrows the error of a failed node that they need.
-  void take(std::vector<graph::Node*>& roots);
+  /// Rethrows the error of a failed node that they need. Host arrays go by `device`, unless others need a
+  /// GPU.
+  void take(std::vector<graph::Node*>& roots, Device device);
+  /// Has the plan count on less of the GPU's memory. False if it cannot do with less.
+  bool economise();
+
+  Device device() const { return device_; }
 
   const plan::Problem& problem() const { return problem_; }
   graph::Node& node(int step) const { return *nodes_[step]; }
@@ -22,10 +27,14 @@ class Snapshot {
 
  private:
   void collect(std::span<graph::Node* const> roots);
+  void note_device(const graph::Node& node);
+  plan::Home home_of(const graph::Node& node);
   void add_pending(graph::Node& node);
   plan::Edge edge_to(const graph::Input& input);
   int add_step(graph::Node& node, plan::Step step, std::byte* address);
 
+  Device device_;
+  bool has_gpu_arrays_ = false;
   std::uint64_t walk_ = 0;
   /// The latest first.
   std::vector<graph::Node*> pending_;

@@ -23,6 +23,7 @@ enum class Form : std::uint8_t {
   cast,       ///< also a copy, and a fill
   apply,
   reduce,  ///< along `axis`, which it keeps with length 1
+  scan,    ///< the reduction of each leading run along `axis`
   update,  ///< the previous version, with the elements that input 0 names replaced by input 1
 };
 

@@ -161,6 +161,8 @@ Value shuffle(Value a, int lanes, const std::function<int(int)>& source);
 /// The lanes `first`, `first + step`, ...
 Value slice(Value a, int first, int lanes, int step = 1);
 Value concatenate(std::span<const Value> parts);
+/// Each lane, several times in a row.
+Value repeat_each(Value a, int times);
 /// A value of one lane, in every lane.
 Value broadcast(Value a, int lanes);
 

@@ -211,6 +211,10 @@ Value concatenate(std::span<const Value> parts) {
   return shuffle(low, high, low.lanes() + high.lanes(), std::identity{});
 }
 
+Value repeat_each(Value a, int times) {
+  return shuffle(a, a.lanes() * times, [&](int lane) { return lane / times; });
+}
+
 Value broadcast(Value a, int lanes) {
   if (a.lanes() == lanes) return a;
   expect(a.lanes() == 1, "one lane, or as many as the other operands");

@@ -1,7 +1,7 @@
 // What a kernel computes, apart from its sizes, addresses and scalars: one rows x columns loop nest.
 //
 // The nest sits inside any number of outer axes. Its terms may reduce along a row, and later terms may use
-// the result. Its outputs store a term, or reduce one down the rows.
+// the result. Its outputs store a term, reduce one down the rows, or scan one either way.
 #pragma once
 
 #include <array>
@@ -59,11 +59,23 @@ struct Operand {
 /// An operand with a zero column stride takes one value for each row of each segment.
 /// The outputs for the components of one operand are adjacent, and in order.
 struct Output {
+  /// How the term is combined with `reduction` before it is stored.
+  enum class Kind : std::uint8_t {
+    plain,
+    totals_down,  ///< down each block of rows, whose number stands for the row
+    scan_down,
+    scan_along,
+  };
+
   std::int16_t operand = 0;
   std::int16_t term = 0;
-  /// If set, the term is combined down each block of rows, and the block's number stands for the row.
-  bool is_reduced = false;
+  Kind kind = Kind::plain;
   Operation reduction{};
+  /// For a scan in several blocks or segments, the operand that holds for each of those the total of the
+  /// largest subtree that ends with it.
+  std::int16_t carries = Term::none;
+
+  bool goes_down() const { return kind == Kind::totals_down || kind == Kind::scan_down; }
 };
 
 struct Nest {

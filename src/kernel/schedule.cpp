@@ -28,14 +28,19 @@ class Schedule {
   Schedule(const Nest& nest, const Tiling& tiling)
       : nest_(nest),
         tiling_(tiling),
+        one_row_(tiling),
         builder_(tiling.teams * tiling.team_size, tiling.resident_groups),
         team_(builder_, tiling.team_size, tiling.rows) {
+    one_row_.rows = 1;
     read_arguments();
     for (const Output& output : nest.outputs) {
-      column_stacks_.emplace_back();
-      if (output.is_reduced)
-        column_stacks_.back().emplace(builder_, reduction_of(output), tiling.stack_levels,
-                                      is_per_element(output) ? tiling.stack_columns : 1);
+      stacks_.emplace_back();
+      if (output.goes_down()) {
+        stacks_.back().emplace(builder_, reduction_of(output), tiling.stack_levels,
+                               is_per_element(output) ? tiling.stack_columns : 1);
+      } else if (output.kind == Output::Kind::scan_along && !tiling.is_single_chunk) {
+        stacks_.back().emplace(builder_, reduction_of(output), row_stack_levels, tiling.rows);
+      }
     }
   }
 
@@ -201,12 +206,13 @@ class Schedule {
       const Output& output = nest_.outputs[i];
       if (!is_due(output)) continue;
       const Value values = terms.get(output.term, at.tile(), spread);
-      if (output.is_reduced) {
-        const Reduction reduction = reduction_of(output);
-        column_stacks_[i]->push(reduction.fold_rows(padded(at, values, spread, reduction), tiling_.rows),
-                                step, first_slot);
+      const Reduction reduction = reduction_of(output);
+      if (output.kind == Output::Kind::totals_down) {
+        stacks_[i]->push(reduction.fold_rows(padded(at, values, spread, reduction), tiling_.rows), step,
+                         first_slot);
       } else {
-        components[output.operand].push_back(values);
+        components[output.operand].push_back(
+            output.kind == Output::Kind::plain ? values : scan(at, i, values, step, first_slot));
       }
     }
     if (std::ranges::all_of(components, &std::vector<Value>::empty)) return;
@@ -214,6 +220,43 @@ class Schedule {
       for (int operand = 0; operand < std::ssize(components); ++operand)
         if (!components[operand].empty()) store(tile, operand, interleave(components[operand]));
     });
+  }
+
+  /// A tile's running totals: its own, after those of the item's earlier tiles, after those of earlier items.
+  Value scan(const Site& at, std::size_t index, Value values, Value step, Value first_slot) {
+    const Output& output = nest_.outputs[index];
+    const Reduction reduction = reduction_of(output);
+    const bool goes_down = output.goes_down();
+    const auto widen = [&](Value carry) {
+      return at.tile().widen(carry, {!goes_down, goes_down}, per_element);
+    };
+    Team::Scanned scanned;
+    if (goes_down) {
+      values = reduction.scan_lanes(values, tiling_.rows, tiling_.width());
+      scanned = {values, slice(values, values.lanes() - tiling_.width(), tiling_.width())};
+    } else {
+      scanned = team_.scan(reduction, values, tiling_.runs, tiling_.lanes);
+      step = std::exchange(first_slot, number(0)) >> floor_log2(tiling_.chunk());
+    }
+    values = scanned.running;
+    if (const std::optional<Stack>& stack = stacks_[index]) {
+      values = after_subtrees(reduction, values, step, [&](Value level) {
+        return widen(stack->subtree(scanned.totals.lanes(), level, first_slot));
+      });
+      stack->push(scanned.totals, step, first_slot);
+    }
+    if (output.carries == Term::none) return reduction.finish(values);
+
+    const Value part = goes_down ? block_ : segment_;
+    return reduction.finish(after_subtrees(reduction, values, part, [&](Value level) {
+      const Value last = (part >> level << level) - 1;
+      Cursor cursor = cursors_[output.carries];
+      if (goes_down)
+        return widen(Tile(one_row_, {last, at.window.row_end, at.window.column, at.window.column_end}, true)
+                         .load(cursor));
+      cursor.address = cursor.address + last * cursor.column_stride;
+      return widen(at.tile().load(cursor));
+    }));
   }
 
   void store(const Tile& tile, int operand, Value values, Value guard = {}) {
@@ -226,17 +269,13 @@ class Schedule {
   }
 
   void store_block_totals(Value steps) {
-    // A block's totals are one row, whatever the tile's height.
-    Tiling one_row = tiling_;
-    one_row.rows = 1;
     const Value block_end = select(block_ * arguments_.block_rows < row_end_, block_ + 1, 0);
     for (std::size_t i = 0; i < nest_.outputs.size(); ++i) {
       const Output& output = nest_.outputs[i];
-      if (!output.is_reduced) continue;
+      if (output.kind != Output::Kind::totals_down) continue;
       const auto store_totals = [&](Value column, int lanes, Value first_slot) {
-        const Tile tile(one_row, {block_, block_end, column, column_end_}, true);
-        store(tile, output.operand,
-              reduction_of(output).finish(column_stacks_[i]->total(lanes, steps, first_slot)));
+        const Tile tile(one_row_, {block_, block_end, column, column_end_}, true);
+        store(tile, output.operand, reduction_of(output).finish(stacks_[i]->total(lanes, steps, first_slot)));
       };
       if (!is_per_element(output)) {
         store_totals(column_begin_, 1, number(0));
@@ -313,7 +352,7 @@ class Schedule {
 
   /// Streaming stores must fill whole cache lines, so tiles start this many columns early, if it can help.
   Value columns_past_cache_line(Value row) {
-    if (tiling_.stack_levels > 0) return {};
+    if (std::ranges::any_of(stacks_, &std::optional<Stack>::has_value)) return {};
     for (const Output& output : nest_.outputs) {
       const Cursor& cursor = cursors_[output.operand];
       const int bytes = cursor.operand.element_bytes();
@@ -332,13 +371,15 @@ class Schedule {
 
   const Nest& nest_;
   const Tiling& tiling_;
+  /// For a block's totals, which are one row whatever the tile's height.
+  Tiling one_row_;
   ir::Builder builder_;
   Team team_;
   Arguments arguments_;
   std::vector<Value> outer_extents_, outer_strides_, scalars_;
   std::vector<Cursor> cursors_;
-  /// For each output that is reduced.
-  std::vector<std::optional<Stack>> column_stacks_;
+  /// For each output that is combined over several tiles.
+  std::vector<std::optional<Stack>> stacks_;
   /// The current item.
   Value segment_, block_, row_end_, column_begin_, column_end_;
 };

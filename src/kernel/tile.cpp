@@ -11,10 +11,6 @@ using ir::Value;
 
 namespace {
 
-Value repeat_each(Value x, int times) {
-  return shuffle(x, x.lanes() * times, [&](int lane) { return lane / times; });
-}
-
 Value reverse(Value x) { return slice(x, x.lanes() - 1, x.lanes(), -1); }
 
 /// Turns rows of `width` lanes into columns. Each round moves the even lanes ahead of the odd ones, which

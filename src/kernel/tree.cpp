@@ -22,6 +22,19 @@ Value halve(const Reduction& reduction, Value x, int distance) {
   return reduction.combine(low, half(distance));
 }
 
+/// Within each run of `2 * span` lanes, combines lane `left(i)` of `source` into each lane i of the second
+/// half.
+Value combine_into_second_halves(const Reduction& reduction, Value x, int span, Value source,
+                                 const std::function<int(int)>& left) {
+  const int lanes = x.lanes();
+  const auto right = [&](int i) { return i + (i / span + 1) * span; };
+  const Value carries = shuffle(source, lanes / 2, [&](int i) { return left(right(i)); });
+  const Value combined = reduction.combine(carries, shuffle(x, lanes / 2, right));
+  return shuffle(concatenate(std::array{x, combined}), lanes, [&](int lane) {
+    return (lane & span) == 0 ? lane : lanes + lane / (2 * span) * span + lane % span;
+  });
+}
+
 }  // namespace
 
 Value load_values(ir::Type type, const ir::Access& access) {
@@ -63,6 +76,13 @@ Value Reduction::fold_rows(Value x, int count) const {
   return x;
 }
 
+Value Reduction::scan_lanes(Value x, int count, int width) const {
+  for (int span = width; span < count * width; span *= 2)
+    x = combine_into_second_halves(*this, x, span, x,
+                                   [&](int lane) { return (lane & -span) - width + lane % width; });
+  return x;
+}
+
 Team::Team(ir::Builder& builder, int size, int rows)
     : size_(size),
       member_(builder.thread_index() & (size - 1)),
@@ -100,16 +120,45 @@ Value Team::fold_in_warp(const Reduction& reduction, Value x, int runs, int thre
 Value Team::fold(const Reduction& reduction, Value x, int runs) const {
   if (reduction.is_exact()) x = reduction.fold_lanes(x, std::exchange(runs, 1));
   x = fold_in_warp(reduction, x, runs, std::min(size_, warp_size));
-  if (size_ <= warp_size) return x;
+  return size_ <= warp_size ? x : fold_in_warp(reduction, meet(x), 1, size_ / warp_size);
+}
 
+Value Team::meet(Value x) const {
   const int warps = size_ / warp_size, bytes = x.lanes() * itemsize(x.dtype());
   const Value buffer = buffers_ + turn_.get();
   turn_.set(turn_.get() ^ buffer_bytes_);
   const auto place = [&](Value warp) { return buffer + convert(warp * bytes, int64); };
   store_values(x, {place(member_ >> floor_log2(warp_size)), bytes, ir::Space::group, lane_in_warp_ == 0});
   x.builder().barrier();
-  x = load_values(x.type(), {place(lane_in_warp_ & (warps - 1)), bytes, ir::Space::group});
-  return fold_in_warp(reduction, x, 1, warps);
+  return load_values(x.type(), {place(lane_in_warp_ & (warps - 1)), bytes, ir::Space::group});
+}
+
+Team::Scanned Team::scan(const Reduction& reduction, Value x, int runs, int lanes) const {
+  x = reduction.scan_lanes(x, lanes);
+  Value totals = slice(x, lanes - 1, x.lanes() / lanes, lanes);
+  const auto carry_if = [&](Value condition, Value carries) {
+    carries = select(condition, carries, reduction.identity(x.builder()));
+    x = reduction.combine(repeat_each(carries, x.lanes() / carries.lanes()), x);
+  };
+  for (int step = 1; step < std::min(size_, warp_size); step *= 2) {
+    const Value others = exchange(totals, lane_in_warp_ ^ step);
+    carry_if((lane_in_warp_ & step) != 0, others);
+    totals = reduction.combine(totals, others);
+  }
+  for (int span = 1; span < runs; span *= 2) {
+    const auto left = [&](int run) { return (run & -span) - 1; };
+    x = combine_into_second_halves(reduction, x, span * lanes, totals,
+                                   [&](int lane) { return left(lane / lanes); });
+    totals = combine_into_second_halves(reduction, totals, span, totals, left);
+  }
+  totals = slice(totals, runs - 1, totals.lanes() / runs, runs);
+  if (size_ > warp_size) totals = meet(totals);
+  const Value warp = member_ >> floor_log2(warp_size);
+  for (int step = 1; step < size_ / warp_size; step *= 2) {
+    carry_if((warp & step) != 0, exchange(totals, warp ^ step));
+    totals = reduction.combine(totals, exchange(totals, lane_in_warp_ ^ step));
+  }
+  return {x, totals};
 }
 
 Stack::Stack(ir::Builder& builder, Reduction reduction, int levels, int slots)
@@ -117,42 +166,44 @@ Stack::Stack(ir::Builder& builder, Reduction reduction, int levels, int slots)
       level_bytes_(std::int64_t{slots} * itemsize(reduction.dtype)),
       address_(builder.scratch(ir::Space::local, levels * level_bytes_)) {}
 
-ir::Variable Stack::bottom(ir::Term first_slot) const {
-  return ir::Variable(address_ +
-                      coerce(address_.builder(), first_slot, {int64}) * itemsize(reduction_.dtype));
+ir::Access Stack::at(int lanes, Value level, ir::Term first_slot) const {
+  const int bytes = itemsize(reduction_.dtype);
+  return {address_ + coerce(address_.builder(), first_slot, {int64}) * bytes + level * level_bytes_,
+          std::min(lanes * bytes, ir::scratch_alignment), ir::Space::local};
 }
 
-ir::Access Stack::at(const ir::Variable& address, int lanes) const {
-  return {address.get(), std::min(lanes * itemsize(reduction_.dtype), ir::scratch_alignment),
-          ir::Space::local};
+Value Stack::subtree(int lanes, Value level, ir::Term first_slot) const {
+  return load_values({reduction_.dtype, lanes}, at(lanes, level, first_slot));
 }
 
 void Stack::push(Value value, Value turn, ir::Term first_slot) const {
-  const ir::Variable carry(value), bits(turn), level = bottom(first_slot);
-  value.builder().loop_while([&] { return (bits.get() & 1) != 0; },
-                             [&] {
-                               const Value below = load_values(value.type(), at(level, value.lanes()));
-                               carry.set(reduction_.combine(below, carry.get()));
-                               bits.set(bits.get() >> 1);
-                               level.set(level.get() + level_bytes_);
-                             });
-  store_values(carry.get(), at(level, value.lanes()));
+  ir::Builder& builder = value.builder();
+  const ir::Variable carry(value), level(builder.constant(int64, 0));
+  builder.loop_while(
+      [&] { return (turn >> level.get() & 1) != 0; },
+      [&] {
+        carry.set(reduction_.combine(subtree(value.lanes(), level.get(), first_slot), carry.get()));
+        level.set(level.get() + 1);
+      });
+  store_values(carry.get(), at(value.lanes(), level.get(), first_slot));
 }
 
 Value Stack::total(int lanes, Value turns, ir::Term first_slot) const {
-  ir::Builder& builder = turns.builder();
-  const ir::Variable sum(broadcast(reduction_.identity(builder), lanes)), bits(turns),
-      level = bottom(first_slot);
-  builder.loop_while([&] { return bits.get() != 0; },
-                     [&] {
-                       builder.when((bits.get() & 1) != 0, [&] {
-                         const Value subtree = load_values({reduction_.dtype, lanes}, at(level, lanes));
-                         sum.set(reduction_.combine(subtree, sum.get()));
-                       });
-                       bits.set(bits.get() >> 1);
-                       level.set(level.get() + level_bytes_);
-                     });
-  return sum.get();
+  return after_subtrees(reduction_, broadcast(reduction_.identity(turns.builder()), lanes), turns,
+                        [&](Value level) { return subtree(lanes, level, first_slot); });
+}
+
+Value after_subtrees(const Reduction& reduction, Value x, Value count,
+                     const std::function<Value(Value)>& subtree) {
+  const ir::Variable result(x), bits(count);
+  x.builder().loop_while(
+      [&] { return bits.get() != 0; },
+      [&] {
+        const Value left = bits.get();
+        result.set(reduction.combine(subtree(63 - leading_zeros(left & (0 - left))), result.get()));
+        bits.set(left & (left - 1));
+      });
+  return result.get();
 }
 
 }  // namespace twinfold::kernel

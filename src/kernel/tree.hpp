@@ -23,6 +23,8 @@ struct Reduction {
   ir::Value fold_lanes(ir::Value x, int count) const;
   /// Combines `count` rows, which lie one after another in the lanes, into one.
   ir::Value fold_rows(ir::Value x, int count) const;
+  /// Running totals within each run of `count` values, which are `width` lanes each.
+  ir::Value scan_lanes(ir::Value x, int count, int width = 1) const;
 };
 
 /// The threads that share a row.
@@ -38,8 +40,16 @@ class Team {
   /// thread. Every thread gets each row's total.
   ir::Value fold(const Reduction& reduction, ir::Value x, int runs) const;
 
+  struct Scanned {
+    ir::Value running, totals;
+  };
+  /// The running totals along such rows, where a run has `lanes` lanes.
+  Scanned scan(const Reduction& reduction, ir::Value x, int runs, int lanes) const;
+
  private:
   ir::Value fold_in_warp(const Reduction& reduction, ir::Value x, int runs, int threads) const;
+  /// Given each warp's value, thread i of every warp gets that of warp i, modulo their number.
+  ir::Value meet(ir::Value x) const;
 
   int size_;
   ir::Value member_;
@@ -59,15 +69,21 @@ class Stack {
   /// Adds the value of turn number `turn`, counted from 0.
   void push(ir::Value value, ir::Value turn, ir::Term first_slot = 0) const;
   ir::Value total(int lanes, ir::Value turns, ir::Term first_slot = 0) const;
+  /// The finished subtree at a level.
+  ir::Value subtree(int lanes, ir::Value level, ir::Term first_slot = 0) const;
 
  private:
-  ir::Variable bottom(ir::Term first_slot) const;
-  ir::Access at(const ir::Variable& address, int lanes) const;
+  ir::Access at(int lanes, ir::Value level, ir::Term first_slot) const;
 
   Reduction reduction_;
   std::int64_t level_bytes_;
   ir::Value address_;
 };
+
+/// Combines `x` with the subtrees that make up `count` earlier pieces, the nearest first. `subtree` gives the
+/// one of 2^level pieces.
+ir::Value after_subtrees(const Reduction& reduction, ir::Value x, ir::Value count,
+                         const std::function<ir::Value(ir::Value level)>& subtree);
 
 /// Memory holds a bool as a byte.
 ir::Value load_values(ir::Type type, const ir::Access& access);

@@ -44,6 +44,7 @@ class Expansion {
     if (is_long_reduction(root_)) {
       write.reduction = step.operation;
       sweep_.outer_axis = step.axis;
+      sweep_.is_scan = step.form == Form::scan;
     }
     sweep_.writes.push_back(write);
     sweep_.sort_axes();
@@ -56,7 +57,7 @@ class Expansion {
   }
 
   bool is_long_reduction(int step) const {
-    return problem_.steps[step].form == Form::reduce && domain_.shape[problem_.steps[step].axis] > 1;
+    return problem_.steps[step].combines() && domain_.shape[problem_.steps[step].axis] > 1;
   }
 
   Reference reference(int step, const Use& use) const {
@@ -89,9 +90,9 @@ class Expansion {
       for (std::int64_t& stride : counted.strides) stride /= itemsize(int64);
       return sweep_.add(Read{{.dtype = int64, .access = counted}});
     }
-    Term term{.kind = step.form == Form::apply    ? Term::Kind::apply
-                      : step.form == Form::reduce ? Term::Kind::finish
-                                                  : Term::Kind::cast,
+    Term term{.kind = step.form == Form::apply ? Term::Kind::apply
+                      : step.combines()        ? Term::Kind::finish
+                                               : Term::Kind::cast,
               .dtype = step.layout->dtype,
               .operation = step.operation};
     const std::span<const Edge> edges = problem_.operands_of(index);

@@ -22,7 +22,7 @@ class Explanation {
 
   void add(const Sweep& sweep, int number, std::size_t launches) {
     line("kernel {} over {}{}", number, sweep.shape,
-         launches > 1 ? fmt::format(", then {} more to combine its partial results", launches - 1) : "");
+         launches > 1 ? fmt::format(", and {} more to combine its partial results", launches - 1) : "");
     std::vector<std::string> values;
     int next_value = 0;
     for (const Term& term : sweep.terms) {
@@ -41,9 +41,9 @@ class Explanation {
     for (const Write& write : sweep.writes) {
       const std::string& value = values[write.term];
       line("  {} <- {}  # {}", array_name(write.target.buffer),
-           write.reduction
-               ? fmt::format("{}({}, axis={})", reduction_name(*write.reduction), value, sweep.outer_axis)
-               : value,
+           write.reduction ? fmt::format("{}{}({}, axis={})", sweep.is_scan ? "cumulative_" : "",
+                                         reduction_name(*write.reduction), value, sweep.outer_axis)
+                           : value,
            explain(reasons_[write.step]));
     }
   }
@@ -91,7 +91,7 @@ class Explanation {
 }  // namespace
 
 std::string explain(const Problem& problem, const Machine& machine) {
-  const Sweeps sweeps = arrange_sweeps(problem, machine);
+  const Sweeps sweeps = arrange_sweeps(problem, machine_for_sweeps(problem, machine));
   std::vector<BufferInfo> buffers = describe_buffers(problem);
   Explanation explanation(problem, sweeps.reasons);
   int number = 0;

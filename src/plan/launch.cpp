@@ -6,7 +6,7 @@
 
 #include "core/bits.hpp"
 #include "kernel/schedule.hpp"
-#include "plan/merge.hpp"
+#include "plan/parts.hpp"
 #include "plan/unroll.hpp"
 
 namespace twinfold::plan {
@@ -35,6 +35,11 @@ int choose_rows(const Sweep& sweep, int columns) {
 
 /// Leaves the sweep with its outer axes first, then its rows, then its columns. Those two may have length 1.
 void shape_as_nest(Sweep& sweep, const Machine& machine) {
+  // A chunk's axes may have length 1. One that is reduced stays, to be walked like any other.
+  Dims long_axes;
+  for (int axis = 0; axis < sweep.shape.size(); ++axis)
+    if (sweep.shape[axis] > 1 || axis == sweep.outer_axis) long_axes.push_back(axis);
+  sweep.rearrange(long_axes);
   sweep.join_axes();
   const int narrow = sweep.inner_axis != none ? sweep.inner_axis : sweep.shape.size() - 1;
   if (narrow != none && sweep.can_unroll(narrow, machine)) {
@@ -61,7 +66,7 @@ class NestBuilder {
   NestBuilder(const Sweep& sweep, const Machine& machine, std::span<const BufferInfo> buffers)
       : sweep_(sweep), columns_(sweep.shape.size() - 1), rows_(columns_ - 1) {
     nest_.outer_rank = static_cast<std::uint8_t>(rows_);
-    nest_.has_rows = sweep.shape[rows_] > 1;
+    nest_.has_rows = sweep.shape[rows_] > 1 || sweep.outer_axis == rows_;
     nest_.terms = sweep.terms;
     for (const Write& write : sweep.writes) add_output(write);
     const auto written = std::ssize(references_);
@@ -86,8 +91,8 @@ class NestBuilder {
     std::vector<std::uint64_t>& words = launch.arguments;
     words = kernel::leading_arguments(sweep_.shape, cut.tiling, cut.division);
     for (const Reference& reference : references_) {
-      if (reference.buffer != none)
-        launch.buffers.push_back({static_cast<int>(words.size()), reference.buffer});
+      if (const int base = std::max(reference.buffer, reference.origin); base != none)
+        launch.buffers.push_back({static_cast<int>(words.size()), base});
       words.push_back(static_cast<std::uint64_t>(reference.access.offset));
       words.insert(words.end(), reference.access.strides.begin(), reference.access.strides.end());
     }
@@ -107,7 +112,14 @@ class NestBuilder {
 
   void add_output(const Write& write) {
     kernel::Output output{operand_for(write.target), static_cast<std::int16_t>(write.term)};
-    if (write.reduction && sweep_.outer_axis == columns_) {
+    using Kind = kernel::Output::Kind;
+    const bool goes_along = sweep_.outer_axis == columns_;
+    if (sweep_.is_scan) {
+      output.kind = goes_along ? Kind::scan_along : Kind::scan_down;
+      output.reduction = *write.reduction;
+      if (write.carries) output.carries = operand_for(*write.carries);
+      if (write.carries && goes_along) per_segment_.push_back(*write.carries);
+    } else if (write.reduction && goes_along) {
       nest_.terms.push_back({.kind = Term::Kind::reduce,
                              .dtype = write.target.dtype,
                              .operation = *write.reduction,
@@ -115,7 +127,7 @@ class NestBuilder {
       output.term = static_cast<std::int16_t>(nest_.terms.size() - 1);
       per_segment_.push_back(write.target);
     } else if (write.reduction) {
-      output.is_reduced = true;
+      output.kind = Kind::totals_down;
       output.reduction = *write.reduction;
     }
     nest_.outputs.push_back(output);
@@ -159,28 +171,6 @@ class NestBuilder {
   std::vector<int> numbers_;
 };
 
-/// Sends a reducing write to a new buffer with a place for each part, and gives the sweep that reduces those.
-Sweep write_in_parts(const Sweep& sweep, Write& write, std::int64_t parts, std::vector<BufferInfo>& buffers) {
-  Sweep finish;
-  finish.shape = sweep.shape;
-  finish.outer_axis = sweep.outer_axis;
-  for (int axis = 0; axis < finish.shape.size(); ++axis)
-    if (write.target.access.strides[axis] == 0) finish.shape[axis] = axis == sweep.outer_axis ? parts : 1;
-  // Rows are padded, so that a GPU can keep to whole vectors.
-  Shape padded = finish.shape;
-  if (std::int64_t& width = padded[padded.size() - 1]; width > full_alignment)
-    width = ceil_div(width, full_alignment) * full_alignment;
-  Layout layout = dense_layout(write.target.dtype, padded);
-  const Reference partial{.buffer = static_cast<int>(buffers.size()),
-                          .dtype = layout.dtype,
-                          .access = {0, broadcast_strides(layout, finish.shape)}};
-  buffers.push_back({extent_of(layout).bytes(), full_alignment});
-  finish.writes.push_back(
-      {std::exchange(write.target, partial), finish.add(Read{partial}), write.step, write.reduction});
-  finish.sort_axes();
-  return finish;
-}
-
 }  // namespace
 
 std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector<BufferInfo>& buffers) {
@@ -192,22 +182,23 @@ std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector
   const kernel::Cut cut =
       kernel::cut(NestBuilder(sweep, machine, buffers).nest(), sizes, splits_rows, machine);
 
-  std::vector<Sweep> finishes;
   const std::int64_t parts = splits_rows ? cut.division.segments : cut.division.blocks;
-  for (Write& write : sweep.writes) {
-    if (!write.reduction || parts == 1) continue;
-    Sweep finish = write_in_parts(sweep, write, parts, buffers);
-    if (std::optional<Sweep> merged =
-            finishes.empty() ? std::nullopt : merge(finishes.back(), finish, machine)) {
-      finishes.back() = std::move(*merged);
-    } else {
-      prefer_inner_reduction(finish, machine);
-      finishes.push_back(std::move(finish));
-    }
+  std::vector<Launch> launches;
+  const auto launch_each = [&](std::vector<Sweep> sweeps) {
+    for (Sweep& next : sweeps)
+      std::ranges::move(launches_of(std::move(next), machine, buffers), std::back_inserter(launches));
+  };
+  std::vector<Sweep> finishes;
+  if (parts > 1 && sweep.is_scan) {
+    Sweep totals = sweep;
+    std::vector<Sweep> subtrees = scan_in_parts(sweep, totals, parts, buffers);
+    launches.push_back(NestBuilder(totals, machine, buffers).launch(cut));
+    launch_each(std::move(subtrees));
+  } else if (parts > 1) {
+    finishes = write_in_parts(sweep, parts, machine, buffers);
   }
-  std::vector<Launch> launches{NestBuilder(sweep, machine, buffers).launch(cut)};
-  for (Sweep& finish : finishes)
-    std::ranges::move(launches_of(std::move(finish), machine, buffers), std::back_inserter(launches));
+  launches.push_back(NestBuilder(sweep, machine, buffers).launch(cut));
+  launch_each(std::move(finishes));
   return launches;
 }
 

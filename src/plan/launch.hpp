@@ -18,6 +18,8 @@ struct Launch {
 
   std::string key;
   std::function<ir::Program()> build;
+  /// Whoever runs the plan fills this in from the two above.
+  std::shared_ptr<const runtime::Kernel> kernel;
   runtime::Grid grid;
   std::vector<std::uint64_t> arguments;
   std::vector<Binding> buffers;
@@ -28,6 +30,8 @@ struct BufferInfo {
   std::int64_t bytes = 0;
   /// Divides its address.
   int alignment = 0;
+  /// While the kernels run on a GPU.
+  bool is_on_host = false;
 };
 
 /// The alignment of every buffer that Twinfold allocates, as far as kernels care.

@@ -1,8 +1,9 @@
 // Planning: a pure function from a part of the graph to the launches that compute it.
 #pragma once
 
-#include "plan/launch.hpp"
-#include "plan/sweeps.hpp"
+#include <variant>
+
+#include "plan/residence.hpp"
 
 namespace twinfold::plan {
 
@@ -11,23 +12,28 @@ struct Plan {
   struct Result {
     int step;
     int buffer;
-    /// `none` if it is written in place.
-    int block = none;
   };
   /// Memory to allocate before anything runs. Temporaries that are not live together share a block.
   struct Block {
     std::int64_t bytes;
+    bool is_on_host;
     std::vector<int> buffers;
   };
+  using Stage = std::variant<Launch, Stream>;
 
-  /// Buffers are numbered as in `Reference`. Those of stored steps exist already.
-  int buffer_count = 0;
+  std::vector<Stage> stages;
   std::vector<Block> blocks;
-  std::vector<Launch> launches;
+  /// For each buffer, numbered as in `Reference`. It is `none` for those that exist already.
+  std::vector<int> block_of;
   std::vector<Result> results;
+  std::vector<Mirror> mirrors;
 };
 
-Plan make_plan(const Problem& problem, const Machine& machine);
+/// The kernels run on `machine`. If that is a GPU, `host` packs and unpacks the arrays that are not on it.
+Plan make_plan(const Problem& problem, const Machine& machine, const Machine& host);
+
+/// The machine as the sweeps of a problem should see it.
+Machine machine_for_sweeps(const Problem& problem, Machine machine);
 
 /// An entry for each step.
 std::vector<BufferInfo> describe_buffers(const Problem& problem);

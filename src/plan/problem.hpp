@@ -20,6 +20,14 @@ struct Edge {
   std::int32_t number = none;
 };
 
+/// Where a step lives, seen from the device that runs the kernels.
+enum class Home : std::uint8_t {
+  device,
+  host,
+  host_with_room,  ///< and a mirror of it on the device would be kept
+  mirrored,        ///< and there is such a mirror
+};
+
 /// A node, or for a stored one perhaps a starting point within it.
 struct Step {
   const graph::SharedLayout* layout = nullptr;
@@ -35,14 +43,17 @@ struct Step {
   /// It outlives the evaluation, so if it has to be stored anyway, it should stay so.
   bool is_held = false;
   bool was_hurried = false;
-  /// It lives on the host, wherever the kernels run.
-  bool is_on_host = false;
+  Home home = Home::device;
+
+  bool combines() const { return form == graph::Form::reduce || form == graph::Form::scan; }
 };
 
 struct Problem {
   /// In the order of recording.
   std::vector<Step> steps;
   std::vector<Edge> edges;
+  /// If some steps are on the host, roughly how much of the device's memory is free.
+  std::int64_t spare_bytes = 0;
 
   int size() const { return static_cast<int>(steps.size()); }
   std::span<const Edge> edges_of(int step) const {

@@ -73,7 +73,7 @@ class Chooser {
  private:
   Work work_of(int index) const {
     const Step& step = problem_.steps[index];
-    if (step.form == Form::stored || step.form == Form::reduce) return {.loads = 1};
+    if (step.form == Form::stored || step.combines()) return {.loads = 1};
     const std::int64_t size =
         (step.form == Form::update ? problem_.edges_of(index)[0].layout : step.layout)->size;
     Work work{.cost = cost_of(step)};
@@ -101,7 +101,7 @@ class Chooser {
     if (step.is_wanted) return Reason::wanted;
     if (afterwards_[index].needs_buffer && !is_overwritten_whole(index)) return Reason::written;
     if (demands.empty()) return Reason::inlined;
-    if (step.form == Form::reduce) return Reason::reduction;
+    if (step.combines()) return Reason::reduction;
     if (overlaps) return Reason::overlap;
     const auto [cost, loads] = work_[index];
     if (cost <= cheap_cost && loads <= cheap_loads) return Reason::inlined;

@@ -21,6 +21,8 @@ struct Reference {
   /// Adjacent scalars in an element, once a short axis has been unrolled.
   int components = 1;
   Access access{};
+  /// For positions within a chunk, a buffer whose "address" is the position at which the chunk starts.
+  int origin = none;
 
   friend bool operator==(const Reference&, const Reference&) = default;
 };
@@ -38,20 +40,24 @@ struct Write {
   int step = none;
   /// If set, the term is combined along the sweep's `outer_axis`.
   std::optional<Operation> reduction{};
+  /// For a scan in parts: see `kernel::Output`.
+  std::optional<Reference> carries{};
 };
 
 struct Sweep {
   /// The outermost axis first. None has length 1.
-  Shape shape;
+  Shape shape{};
   /// The axis of the terms that reduce. Their results can be used in the same sweep.
   int inner_axis = none;
   /// The axis of the writes that reduce. Their results are complete only after the sweep.
   int outer_axis = none;
+  /// Those writes give each running total, and not just the last. Such a sweep merges with no other.
+  bool is_scan = false;
   /// A term's `source` is one of the reads, or the position of a number.
-  std::vector<Term> terms;
-  std::vector<Read> reads;
-  std::vector<int> numbers;
-  std::vector<Write> writes;
+  std::vector<Term> terms{};
+  std::vector<Read> reads{};
+  std::vector<int> numbers{};
+  std::vector<Write> writes{};
 
   /// These give the term's position, and reuse an equal one.
   int add(const Term& term);
@@ -77,6 +83,8 @@ struct Sweep {
   /// Drops the terms, reads and numbers that no write needs.
   void prune();
 
+  /// Whether it can run on a chunk of its shape at a time, with only that chunk's elements at hand.
+  bool can_stream() const { return !is_scan; }
   /// Whether it would still fit a kernel's budget if it were this many times as large.
   bool fits(std::int64_t copies = 1) const;
   bool can_unroll(int axis, const Machine& machine) const;

@@ -40,6 +40,7 @@ Sweep unroll(const Sweep& sweep, int axis) {
   Sweep unrolled;
   unrolled.shape = sweep.shape;
   unrolled.outer_axis = sweep.outer_axis;
+  unrolled.is_scan = sweep.is_scan;
   // Terms that do not move along the axis come out equal, and so are shared.
   std::vector<std::vector<int>> moved(length);
   for (const Term& term : sweep.terms) {

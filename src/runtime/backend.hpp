@@ -25,6 +25,22 @@ struct Grid {
   std::int64_t groups = 1;
   /// A CPU shares the groups among its threads only if this is set; otherwise the calling thread runs them.
   bool parallel = false;
+  /// It packs or unpacks a chunk for a GPU, which counts as part of a copy and not as a launch.
+  bool only_stages = false;
+};
+
+/// A line of work on a GPU that runs beside the backend's own and other channels', with a pinned buffer that
+/// the GPU can copy to and from while the host does something else. Only `wait` blocks. For one thread at a
+/// time.
+class Channel {
+ public:
+  virtual ~Channel() = default;
+
+  virtual std::span<std::byte> pinned() const = 0;
+  virtual void upload(std::byte* destination, std::span<const std::byte> pinned_source) = 0;
+  virtual void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) = 0;
+  virtual void download(std::span<std::byte> pinned_destination, const std::byte* source) = 0;
+  virtual void wait() = 0;
 };
 
 /// Work on one backend takes effect in the order of the calls, whichever threads make them. All functions are
@@ -52,6 +68,9 @@ class Backend {
   virtual void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) = 0;
   virtual void download(std::byte* host_destination, const std::byte* source, std::size_t bytes) = 0;
   virtual void wait() = 0;
+
+  /// Only a GPU has channels.
+  virtual std::unique_ptr<Channel> open_channel(std::size_t pinned_bytes);
 };
 
 /// Starts the device on first use. One that cannot be used is a DeviceError that says why.

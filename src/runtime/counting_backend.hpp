@@ -6,6 +6,32 @@
 
 namespace twinfold::runtime {
 
+class CountingChannel final : public Channel {
+ public:
+  explicit CountingChannel(std::unique_ptr<Channel> inner) : inner_(std::move(inner)) {}
+
+  std::span<std::byte> pinned() const override { return inner_->pinned(); }
+  void wait() override { inner_->wait(); }
+
+  void upload(std::byte* destination, std::span<const std::byte> pinned_source) override {
+    inner_->upload(destination, pinned_source);
+    counters.bytes_uploaded += std::ssize(pinned_source);
+  }
+
+  void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
+    ++counters.launches;
+    inner_->launch(kernel, grid, arguments);
+  }
+
+  void download(std::span<std::byte> pinned_destination, const std::byte* source) override {
+    inner_->download(pinned_destination, source);
+    counters.bytes_downloaded += std::ssize(pinned_destination);
+  }
+
+ private:
+  std::unique_ptr<Channel> inner_;
+};
+
 class CountingBackend final : public Backend {
  public:
   explicit CountingBackend(std::unique_ptr<Backend> inner) : inner_(std::move(inner)) {}
@@ -17,6 +43,10 @@ class CountingBackend final : public Backend {
   void free(std::byte* memory, std::size_t bytes) noexcept override { inner_->free(memory, bytes); }
   void wait() override { inner_->wait(); }
 
+  std::unique_ptr<Channel> open_channel(std::size_t pinned_bytes) override {
+    return std::make_unique<CountingChannel>(inner_->open_channel(pinned_bytes));
+  }
+
   std::unique_ptr<Kernel> compile(const ir::Program& program) override {
     auto kernel = inner_->compile(program);
     ++(kernel->from_disk ? counters.disk_hits : counters.compiles);
@@ -24,7 +54,7 @@ class CountingBackend final : public Backend {
   }
 
   void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
-    ++counters.launches;
+    if (!grid.only_stages) ++counters.launches;
     inner_->launch(kernel, grid, arguments);
   }
 

@@ -70,6 +70,8 @@ Device add_gpu(std::unique_ptr<Backend> backend) {
 
 Memory allocate(Device device, std::size_t bytes) { return started(device).pool.allocate(bytes); }
 
+std::size_t spare_bytes(Device device) { return started(device).pool.spare_bytes(); }
+
 void release_cached_memory() {
   for (const auto& slot : slots)
     if (Started* started = slot.load(std::memory_order_acquire)) started->pool.release_cache();

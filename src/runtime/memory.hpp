@@ -41,6 +41,9 @@ class Memory {
 /// At least `bytes` bytes, aligned to 64. A MemoryError gives the device and the sizes.
 Memory allocate(Device device, std::size_t bytes);
 
+/// The device's limit, less what is in use. Other libraries and processes may have taken some of it.
+std::size_t spare_bytes(Device device);
+
 /// Frees every block that the pools have cached.
 void release_cached_memory();
 

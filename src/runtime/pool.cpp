@@ -51,6 +51,11 @@ Pool::Pool(Backend& backend, Device device)
   cache_.reserve(max_cached_blocks);
 }
 
+std::size_t Pool::spare_bytes() const {
+  const auto lock = hold(Lock::memory);
+  return limit_ - bytes_in_use_;
+}
+
 Memory Pool::allocate(std::size_t bytes) {
   // The system might grant this, and kill the process once the pages were touched.
   if (bytes > limit_) [[unlikely]]

@@ -21,6 +21,7 @@ class Pool {
   ~Pool() { release_cache(); }
 
   Memory allocate(std::size_t bytes);
+  std::size_t spare_bytes() const;
   void release_cache() noexcept { shrink_cache_to(0); }
 
  private:

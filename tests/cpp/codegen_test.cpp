@@ -1,4 +1,4 @@
-// What the compilers promise besides right results: the form of the PTX, clear errors, threads and fork.
+// What the compilers promise besides right results: the form of the PTX, clear errors, threads and exit.
 #include "codegen/codegen.hpp"
 
 #include <gmock/gmock.h>
@@ -101,26 +101,14 @@ TEST(Codegen, ReportsFailuresInLlvmAndCarriesOn) {
   EXPECT_TRUE(adds(1));
 }
 
-TEST(Codegen, WorksOnManyThreadsAndInAChildForkedAmongThem) {
+TEST(Codegen, WorksOnManyThreads) {
   std::atomic<int> right = 0;
-  std::atomic<bool> started = false;
-  {
-    std::vector<std::jthread> threads;
-    for (int thread = 0; thread < 4; ++thread)
-      threads.emplace_back([&, thread] {
-        for (int i = 0; i < 10; ++i) {
-          right += adds(10 * thread + i) ? 1 : 0;
-          started.store(true);
-          started.notify_all();
-        }
-      });
-    started.wait(false);
-    const pid_t child = fork();
-    if (child == 0) _exit(adds(99) ? 0 : 1);
-    int status = -1;
-    waitpid(child, &status, 0);
-    EXPECT_EQ(status, 0);
-  }
+  std::vector<std::jthread> threads(4);
+  for (int thread = 0; thread < 4; ++thread)
+    threads[thread] = std::jthread([&, thread] {
+      for (int i = 0; i < 10; ++i) right += adds(10 * thread + i) ? 1 : 0;
+    });
+  threads.clear();
   EXPECT_EQ(right, 40);
 }
 

@@ -49,6 +49,7 @@ inline int status_after(const std::function<void()>& body) {
 inline void in_new_process(const std::function<void()>& body) {
   GTEST_FLAG_SET(death_test_style, "threadsafe");
   const auto with_empty_cache = [&] {
+    alarm(240);  // turns a deadlock into a failure
     const TemporaryFolder cache;
     setenv("TWINFOLD_CACHE_DIR", cache.path().c_str(), 1);
     body();

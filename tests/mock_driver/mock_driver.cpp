@@ -87,6 +87,13 @@ int cuStreamSynchronize(void*) {
   return call_in_context(__func__, [] {});
 }
 
+int cuStreamCreate(void** stream, unsigned) {
+  return call_in_context(__func__, [&] { *stream = &mock_driver; });
+}
+int cuStreamDestroy_v2(void*) {
+  return call_in_context(__func__, [] {});
+}
+
 int cuMemAlloc_v2(void** memory, std::size_t bytes) {
   return call_in_context(__func__, [&] {
     *memory = std::malloc(bytes);
@@ -104,6 +111,14 @@ int cuMemcpyHtoD_v2(void* to, const void* from, std::size_t bytes) {
 }
 int cuMemcpyDtoH_v2(void* to, const void* from, std::size_t bytes) {
   return call_in_context(__func__, [&] { std::memcpy(to, from, bytes); });
+}
+int cuMemAllocHost_v2(void** memory, std::size_t bytes) { return cuMemAlloc_v2(memory, bytes); }
+int cuMemFreeHost(void* memory) { return cuMemFree_v2(memory); }
+int cuMemcpyHtoDAsync_v2(void* to, const void* from, std::size_t bytes, void*) {
+  return cuMemcpyHtoD_v2(to, from, bytes);
+}
+int cuMemcpyDtoHAsync_v2(void* to, const void* from, std::size_t bytes, void*) {
+  return cuMemcpyDtoH_v2(to, from, bytes);
 }
 
 int cuLinkCreate_v2(unsigned, int*, void** values, Link** link) {

@@ -2,9 +2,9 @@
 
 import numpy as np
 import pytest
-from support import DEVICE_KINDS, find_device
 
 import twinfold as tw
+from support import DEVICE_KINDS, find_device
 
 
 def _device(kind):

@@ -10,9 +10,8 @@ from pathlib import Path
 
 import programs
 import random_programs
-from support import DEVICE_KINDS, FLOATS, find_device
-
 import twinfold as tw
+from support import DEVICE_KINDS, FLOATS, find_device
 
 PATH = Path(__file__).with_name("digests.txt")
 HEADING = "# Written by digests.py, with the digests recorded on: "

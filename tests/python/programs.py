@@ -10,10 +10,10 @@ import textwrap
 import warnings
 
 import numpy as np
-import reference
-from support import data, difference, host, put, swapped, unaligned
 
+import reference
 import twinfold as tw
+from support import data, difference, host, put, swapped, unaligned
 
 #: "own" copies the inputs to the device, "shared" wraps them, and "numpy" passes them as they are.
 MODES = ("own", "own fused", "shared", "shared fused", "numpy fused")
@@ -33,7 +33,9 @@ class Program:
     def __str__(self):
         arguments = ", ".join(line.partition(" = ")[0] for line in self.setup)
         body = textwrap.indent("\n".join([*self.body, "return locals()"]), "    ")
-        return "\n".join([*self.setup, "@fuse", f"def body({arguments}):", body, f"seen(body({arguments}), {arguments})"])
+        return "\n".join(
+            [*self.setup, "@fuse", f"def body({arguments}):", body, f"seen(body({arguments}), {arguments})"]
+        )
 
 
 def _identity(x):
@@ -95,9 +97,13 @@ def _simplifications(program):
     for i in reversed(range(len(setup))):
         yield Program(setup[:i] + setup[i + 1 :], body)
     text = "\n".join(setup)
-    for length in {int(n) for shape in re.findall(r"data\(\d+, (\(.*?\))", text) for n in re.findall(r"\d+", shape)}:
+    for length in {
+        int(n) for shape in re.findall(r"data\(\d+, (\(.*?\))", text) for n in re.findall(r"\d+", shape)
+    }:
         for shorter in (n for n in (2, 5, length // 2) if 1 < n < length):
-            yield Program(*(tuple(re.sub(rf"\b{length}\b", str(shorter), x) for x in part) for part in (setup, body)))
+            yield Program(
+                *(tuple(re.sub(rf"\b{length}\b", str(shorter), x) for x in part) for part in (setup, body))
+            )
 
 
 def shrink(program, fails):

@@ -11,6 +11,7 @@ import sys
 import time
 
 import numpy as np
+
 import programs
 from programs import Program
 from support import DEVICE_KINDS, DTYPES, FLOATS, find_device, is_simulated
@@ -102,7 +103,9 @@ class Generator:
             return name
         wanted = ([None] * len(extents) + list(shape))[-len(extents) :]
         parts = [
-            str(self.random.randrange(extent)) if length is None else self.slice_of(extent, length if length <= extent else 1)
+            str(self.random.randrange(extent))
+            if length is None
+            else self.slice_of(extent, length if length <= extent else 1)
             for extent, length in zip(extents, wanted, strict=True)
         ]
         return name if set(parts) == {":"} else f"{name}[{', '.join(parts)}]"
@@ -177,7 +180,9 @@ class Generator:
             lambda: f"xp.astype({x}, {self.choose([*self.dtypes, self.choose(DTYPES)])!r})",
             lambda: f"xp.copy({x})",
             *[lambda: self.reduction(x)] * 2,
-            lambda: f"({x} - xp.{self.choose(['max', 'mean', 'sum'])}({x}, axis={self.axes(len(shape), True)}, keepdims=True))",
+            lambda: (
+                f"({x} - xp.{self.choose(['max', 'mean', 'sum'])}({x}, axis={self.axes(len(shape), True)}, keepdims=True))"
+            ),
             lambda: self.product(x),
         ]
         expression = self.choose(forms)()
@@ -189,7 +194,9 @@ class Generator:
     def new_input(self):
         shape = self.shape
         if self.live and self.chance(0.4):
-            shape = self.choose([shape[1:], shape[::-1], tuple(self.choose([1, n]) for n in shape), shape[:1]])
+            shape = self.choose(
+                [shape[1:], shape[::-1], tuple(self.choose([1, n]) for n in shape), shape[:1]]
+            )
         transposed = self.chance(0.2)
         source = f"data({self.random.randrange(1000)}, {shape[::-1] if transposed else shape}, {self.choose(self.dtypes)!r}"
         source += ", special=True)" if self.special else ")"
@@ -210,7 +217,9 @@ class Generator:
         target = self.indexed(name) if isinstance(self.scope[name], np.ndarray) and self.chance(0.6) else name
         written = self.value(target)
         overlapping = self.window(name, written.shape)
-        source = self.choose([overlapping, f"({overlapping} + {self.operand(written.shape, 0)})", f"{name}.T"])
+        source = self.choose(
+            [overlapping, f"({overlapping} + {self.operand(written.shape, 0)})", f"{name}.T"]
+        )
         if self.chance(0.55):
             source = self.operand(written.shape, self.random.randint(0, 2))
         if self.chance(0.5):
@@ -282,7 +291,9 @@ def main():
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--seconds", type=float, default=60)
     parser.add_argument("--failures", type=int, default=5, help="stop after this many")
-    parser.add_argument("--verbose", action="store_true", help="print each seed first, to find one that crashes")
+    parser.add_argument(
+        "--verbose", action="store_true", help="print each seed first, to find one that crashes"
+    )
     options = parser.parse_args()
     if find_device(options.device) is None:
         parser.error("this machine has no GPU")

@@ -116,7 +116,12 @@ def astype(x, dtype):
         return result
     limits, wide, number = np.iinfo(dtype), x.astype(np.float64), result.dtype.type
     inside = np.where(np.isnan(x), number(0), result)
-    return _like(result, np.where(wide >= limits.max, number(limits.max), np.where(wide <= limits.min, number(limits.min), inside)))
+    return _like(
+        result,
+        np.where(
+            wide >= limits.max, number(limits.max), np.where(wide <= limits.min, number(limits.min), inside)
+        ),
+    )
 
 
 def where(condition, x, y):
@@ -131,3 +136,14 @@ def copy(x):
 
 def eval(*arrays):
     """NumPy has computed them already."""
+
+
+def cumulative_sum(x, axis):
+    """In each aligned run of 2, 4, 8, ... elements, the first half's total is added to all of the second."""
+    x = np.moveaxis(np.array(x), axis, 0)
+    position, span = np.arange(len(x)), 1
+    while span < len(x):
+        second = position[position & span != 0]
+        x[second] += x[(second & -span) - 1]
+        span *= 2
+    return np.moveaxis(x + x.dtype.type(0), 0, axis)

@@ -54,7 +54,20 @@ def special_values(dtype):
         return np.array([False, True])
     if dtype.kind == "f":
         limits = np.finfo(dtype)
-        magnitudes = [0, limits.smallest_subnormal, limits.tiny, 0.5, 1, 1.5, 2, 2.5, 3, 300, limits.max, np.inf]
+        magnitudes = [
+            0,
+            limits.smallest_subnormal,
+            limits.tiny,
+            0.5,
+            1,
+            1.5,
+            2,
+            2.5,
+            3,
+            300,
+            limits.max,
+            np.inf,
+        ]
         magnitudes = np.array(magnitudes, dtype)
         return np.concatenate([magnitudes, -magnitudes, np.array([np.nan], dtype)])
     limits = np.iinfo(dtype)

@@ -4,6 +4,8 @@ import gc
 
 import numpy as np
 import pytest
+
+import twinfold as tw
 from support import (
     assert_same,
     bits_of,
@@ -18,8 +20,6 @@ from support import (
     unaligned,
 )
 
-import twinfold as tw
-
 f32, i32, nan, inf = np.float32, np.int32, np.nan, np.inf
 
 
@@ -31,7 +31,9 @@ def repeats(request, device):
 @pytest.fixture
 def tiled(repeats):
     """Repeats a case along its first axis."""
-    return lambda x: np.concatenate([x] * repeats) if repeats < 10 else np.tile(x, (repeats, *[1] * (x.ndim - 1)))
+    return lambda x: (
+        np.concatenate([x] * repeats) if repeats < 10 else np.tile(x, (repeats, *[1] * (x.ndim - 1)))
+    )
 
 
 def through(device, fuse, function, *arrays):
@@ -59,7 +61,9 @@ def test_pitch_in_bytes(device, fuse, repeats):
 def test_alignment(device, fuse, repeats, tiled):
     x = np.arange(10 * repeats, dtype=f32)
     assert_same(fuse(lambda x: x[1:] * 2)(put(x, device)), np.arange(2, 20 * repeats, 2, dtype=f32))
-    assert_same(through(device, fuse, lambda x: x + 1, unaligned(tiled(f32([1, 2, 3])))), tiled(f32([2, 3, 4])))
+    assert_same(
+        through(device, fuse, lambda x: x + 1, unaligned(tiled(f32([1, 2, 3])))), tiled(f32([2, 3, 4]))
+    )
 
 
 def test_byte_order(device, fuse, tiled):
@@ -71,7 +75,11 @@ def test_64_bit_indices(device, fuse):
     if is_simulated(device):
         pytest.skip("too large to interpret")
     # Untouched pages cost the host nothing.
-    x = tw.asarray(np.zeros(2**31 + 5, np.uint8)) if device.is_cpu else tw.zeros(2**31 + 5, tw.uint8, device=device)
+    x = (
+        tw.asarray(np.zeros(2**31 + 5, np.uint8))
+        if device.is_cpu
+        else tw.zeros(2**31 + 5, tw.uint8, device=device)
+    )
     x[-2] = 9
     assert int(fuse(tw.argmax)(x)) == 2147483651
 
@@ -233,7 +241,9 @@ def test_contraction(device, fuse, tiled):
 
 def test_nan_bits(device, fuse, tiled):
     inputs = [np.array([True, False]), f32([0, 0]), np.uint32([0x7FC00001] * 2).view(f32)]
-    result = fuse(lambda c, zero, other: tw.where(c, zero / zero, other))(*(put(tiled(x), device) for x in inputs))
+    result = fuse(lambda c, zero, other: tw.where(c, zero / zero, other))(
+        *(put(tiled(x), device) for x in inputs)
+    )
     assert_same(bits_of(result), tiled(np.uint32([0x7FC00000, 0x7FC00001])))
 
 

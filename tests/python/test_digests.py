@@ -3,11 +3,14 @@
 import platform
 from pathlib import Path
 
-import digests
 import pytest
+
+import digests
 from support import run_python
 
-CHECK = "import digests; print([source for d, source in digests.load() if digests.digest(source, 'cpu') != d])"
+CHECK = (
+    "import digests; print([source for d, source in digests.load() if digests.digest(source, 'cpu') != d])"
+)
 
 
 @pytest.mark.parametrize("mode", ["own", "own fused"])

@@ -6,10 +6,10 @@ from fractions import Fraction
 
 import numpy as np
 import pytest
-import reference
-from support import DTYPES, FLOATS, assert_same, bits_of, counting, data, host, put, special_values
 
+import reference
 import twinfold as tw
+from support import DTYPES, FLOATS, assert_same, bits_of, counting, data, host, put, special_values
 
 ARITY = {name: arity for name, arity, *_ in tw._core.operations}
 UFUNC = {name: getattr(np, ufunc) for name, _, ufunc, *_ in tw._core.operations if hasattr(np, ufunc)}
@@ -43,7 +43,9 @@ def nearest(exact, dtype):
         return 0.0
     limits, magnitude = np.finfo(dtype), abs(exact)
     exponent = magnitude.numerator.bit_length() - magnitude.denominator.bit_length()
-    unit = Fraction(2) ** (max(exponent - (magnitude < Fraction(2) ** exponent), limits.minexp) - limits.nmant)
+    unit = Fraction(2) ** (
+        max(exponent - (magnitude < Fraction(2) ** exponent), limits.minexp) - limits.nmant
+    )
     rounded = round(magnitude / unit) * unit
     return (float(rounded) if rounded <= float(limits.max) else math.inf) * (1 if exact > 0 else -1)
 
@@ -89,7 +91,10 @@ def check_values(name, actual, columns):
         assert actual.dtype == expected.dtype, context
         wide = ORACLE[name](*(column.astype(expected.dtype).astype(np.float64) for column in columns))
         limits = np.finfo(expected.dtype)
-        tolerances = {"rtol": 8 * limits.eps, "atol": 4 * limits.eps if name == "logaddexp" else limits.smallest_subnormal}
+        tolerances = {
+            "rtol": 8 * limits.eps,
+            "atol": 4 * limits.eps if name == "logaddexp" else limits.smallest_subnormal,
+        }
         np.testing.assert_allclose(host(actual), wide.astype(expected.dtype), **tolerances, err_msg=context)
     if expected.dtype.kind == "f" and name not in MOVES:
         assert set(bits_of(actual)[np.isnan(host(actual))]) <= {CANONICAL_NAN[expected.itemsize]}, context
@@ -116,13 +121,26 @@ def check_together(name, signatures, device):
 @pytest.mark.parametrize("name", ARITY)
 def test_values(name, device):
     """A math function of integers is that of floats after a cast, so one integer dtype stands for all."""
-    is_math = name not in EXACT | {"pow"} and outcome(ORACLE[name], *[np.ones(1, "int8")] * ARITY[name]) == np.float16
-    check_together(name, [[dtype] * ARITY[name] for dtype in (("int16", *FLOATS) if is_math else DTYPES)], device)
+    is_math = (
+        name not in EXACT | {"pow"}
+        and outcome(ORACLE[name], *[np.ones(1, "int8")] * ARITY[name]) == np.float16
+    )
+    check_together(
+        name, [[dtype] * ARITY[name] for dtype in (("int16", *FLOATS) if is_math else DTYPES)], device
+    )
 
 
-@pytest.mark.parametrize("name", ["add", "floor_divide", "less", "equal", "maximum", "bitwise_xor", "logical_or"])
+@pytest.mark.parametrize(
+    "name", ["add", "floor_divide", "less", "equal", "maximum", "bitwise_xor", "logical_or"]
+)
 def test_values_of_mixed_dtypes(name, device):
-    pairs = [("int64", "uint64"), ("uint64", "int8"), ("uint8", "int8"), ("float16", "int16"), ("bool", "float32")]
+    pairs = [
+        ("int64", "uint64"),
+        ("uint64", "int8"),
+        ("uint8", "int8"),
+        ("float16", "int16"),
+        ("bool", "float32"),
+    ]
     check_together(name, [*pairs, ("int32", "float32"), ("uint32", "int32")], device)
 
 
@@ -135,10 +153,26 @@ def test_result_dtypes(name):
             assert outcome(getattr(tw, name), *map(ours.get, dtypes)) == expected, dtypes
 
 
-SCALARS = [True, 3, -3, 300, 2**40, 2**63, 2**70, -(2**70), 2.5, np.float32(2), np.int16(3), np.uint64(3), np.True_]
+SCALARS = [
+    True,
+    3,
+    -3,
+    300,
+    2**40,
+    2**63,
+    2**70,
+    -(2**70),
+    2.5,
+    np.float32(2),
+    np.int16(3),
+    np.uint64(3),
+    np.True_,
+]
 
 
-@pytest.mark.parametrize("name", [name for name in UFUNC if ARITY[name] == 2 and not name.startswith("logical")])
+@pytest.mark.parametrize(
+    "name", [name for name in UFUNC if ARITY[name] == 2 and not name.startswith("logical")]
+)
 def test_dtypes_with_scalars(name):
     for dtype, scalar, order in itertools.product(DTYPES, SCALARS, (1, -1)):
         expected = outcome(UFUNC[name], *[np.ones(1, dtype), scalar][::order])
@@ -146,9 +180,13 @@ def test_dtypes_with_scalars(name):
         assert actual == expected, (dtype, scalar, order)
 
 
-@pytest.mark.parametrize("scalar", [3, -1, 300, 2**63, -(2**70), 0.1, np.float32(0.1), np.uint64(2**63)], ids=repr)
+@pytest.mark.parametrize(
+    "scalar", [3, -1, 300, 2**63, -(2**70), 0.1, np.float32(0.1), np.uint64(2**63)], ids=repr
+)
 def test_values_with_scalars(scalar, device):
-    for name, dtype in itertools.product(["multiply", "divide", "less", "not_equal"], ["uint8", "int64", *FLOATS]):
+    for name, dtype in itertools.product(
+        ["multiply", "divide", "less", "not_equal"], ["uint8", "int64", *FLOATS]
+    ):
         x = data(1, 50, dtype, special=True)
         if isinstance(outcome(UFUNC[name], x, scalar), np.dtype):
             assert_same(getattr(tw, name)(put(x, device), scalar), UFUNC[name](x, scalar), f"{name} {dtype}")
@@ -160,7 +198,9 @@ def test_numpy_ufuncs_stay_in_twinfold(name):
     with counting() as change:
         results = [UFUNC[name](*[x] * ARITY[name]) for _ in range(2)]  # The first call finds the row.
     assert change["fallbacks"] == 0
-    assert [(type(result), result.dtype) for result in results] == [(tw.Array, getattr(tw, name)(*[x] * ARITY[name]).dtype)] * 2
+    assert [(type(result), result.dtype) for result in results] == [
+        (tw.Array, getattr(tw, name)(*[x] * ARITY[name]).dtype)
+    ] * 2
 
 
 @pytest.mark.parametrize("source", DTYPES)

@@ -1,7 +1,8 @@
 """Random programs agree with NumPy exactly, fused and unfused, on every device."""
 
-import programs
 import pytest
+
+import programs
 import random_programs
 from programs import Program
 from support import DEVICE_KINDS, find_device, run_python
@@ -10,7 +11,9 @@ SEEDS = {"cpu": 200, "simulated": 60, "gpu": 100}
 BATCH = 20
 
 
-@pytest.mark.parametrize(("kind", "first"), [(kind, n) for kind in DEVICE_KINDS for n in range(0, SEEDS[kind], BATCH)])
+@pytest.mark.parametrize(
+    ("kind", "first"), [(kind, n) for kind in DEVICE_KINDS for n in range(0, SEEDS[kind], BATCH)]
+)
 def test_programs_agree_with_numpy(kind, first):
     if find_device(kind) is None:
         pytest.skip("no GPU")
@@ -20,7 +23,11 @@ def test_programs_agree_with_numpy(kind, first):
 
 
 def test_a_seed_names_one_program():
-    assert random_programs.generate(5, 1000) == random_programs.generate(5, 1000) != random_programs.generate(6, 1000)
+    assert (
+        random_programs.generate(5, 1000)
+        == random_programs.generate(5, 1000)
+        != random_programs.generate(6, 1000)
+    )
 
 
 def test_a_failure_is_shrunk_to_a_script_that_shows_it():

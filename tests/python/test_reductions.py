@@ -5,10 +5,10 @@ import random
 
 import numpy as np
 import pytest
-import reference
-from support import DTYPES, FLOATS, assert_same, counting, data, host, is_simulated, put
 
+import reference
 import twinfold as tw
+from support import DTYPES, FLOATS, assert_same, counting, data, host, is_simulated, put
 
 
 def random_shape(rng, device):
@@ -37,7 +37,9 @@ def random_operand(rng, shape, dtype, device, special=False):
     return arrange(whole), arrange(put(whole, device))
 
 
-@pytest.mark.parametrize("name", ["sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "count_nonzero", "mean", "var"])
+@pytest.mark.parametrize(
+    "name", ["sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "count_nonzero", "mean", "var"]
+)
 def test_reductions(name, device):
     rng = random.Random(name)
     for _ in range(30 if name == "sum" else 6):
@@ -48,7 +50,11 @@ def test_reductions(name, device):
             choices.append(tuple(rng.sample(range(len(shape)), rng.randint(0, len(shape)))))
         options = {"axis": rng.choice(choices), "keepdims": rng.random() < 0.5}
         function = tw.fuse(getattr(tw, name)) if rng.random() < 0.5 else getattr(tw, name)
-        assert_same(function(ours, **options), getattr(reference, name)(theirs, **options), (shape, dtype, ours.strides, options))
+        assert_same(
+            function(ours, **options),
+            getattr(reference, name)(theirs, **options),
+            (shape, dtype, ours.strides, options),
+        )
 
 
 def test_the_reference_is_the_documented_order():
@@ -70,15 +76,27 @@ def test_matmul(dtype, device, fuse):
     rng = random.Random(dtype)
     most = 24 if is_simulated(device) else 150
     n, k, m = (rng.randint(2, most) for _ in range(3))
-    for left, right in [((n, k), (k, m)), ((n, 9 * k), (9 * k,)), ((9 * k,), (9 * k, m)), ((k,), (k,)), ((2, 1, n, k), (3, k, 2))]:
-        (a, our_a), (b, our_b) = random_operand(rng, left, dtype, device), random_operand(rng, right, dtype, device)
+    for left, right in [
+        ((n, k), (k, m)),
+        ((n, 9 * k), (9 * k,)),
+        ((9 * k,), (9 * k, m)),
+        ((k,), (k,)),
+        ((2, 1, n, k), (3, k, 2)),
+    ]:
+        (a, our_a), (b, our_b) = (
+            random_operand(rng, left, dtype, device),
+            random_operand(rng, right, dtype, device),
+        )
         assert_same(fuse(lambda a, b: a @ b)(our_a, our_b), reference.matmul(a, b), (left, right))
 
 
 @pytest.mark.parametrize("shape", [(8, 8), (1001, 3), (67, 257), (5, 4099)])
 def test_normal_product_and_softmax_rows(shape, device, fuse):
     a, x = data(1, shape), data(2, shape[1])
-    assert_same(fuse(lambda a, x: a.T @ (a @ x))(put(a, device), put(x, device)), reference.matmul(a.T, reference.matmul(a, x)))
+    assert_same(
+        fuse(lambda a, x: a.T @ (a @ x))(put(a, device), put(x, device)),
+        reference.matmul(a.T, reference.matmul(a, x)),
+    )
 
     def normalize(xp, a):
         shifted = a - xp.max(a, axis=1, keepdims=True)
@@ -123,12 +141,31 @@ def test_integer_scans_equal_numpy(name, device):
         shape = random_shape(rng, device)
         theirs, ours = random_operand(rng, shape, rng.choice(["int32", "uint8", "int64"]), device)
         options = {"axis": rng.randrange(len(shape)), "include_initial": rng.random() < 0.5}
-        assert_same(getattr(tw, name)(ours | 1, **options), getattr(np, name)(theirs | 1, **options), (shape, options))
+        assert_same(
+            getattr(tw, name)(ours | 1, **options), getattr(np, name)(theirs | 1, **options), (shape, options)
+        )
 
 
-def test_a_running_sum_depends_on_the_position_alone(device):
-    x = data(1, 5000)
-    whole = host(tw.cumsum(put(x, device)))
-    np.testing.assert_allclose(whole, np.cumsum(x, dtype=float), atol=1e-3)
-    assert_same(tw.cumsum(put(x[:1234], device)), whole[:1234])
-    assert_same(tw.cumsum(put(np.stack([x, x], axis=1), device), axis=0)[:, 1], whole)
+def test_float_scans_follow_the_reference(device, fuse):
+    rng = random.Random(5)
+    for _ in range(16):
+        shape = random_shape(rng, device)
+        theirs, ours = random_operand(rng, shape, rng.choice(["float32", "float32", "float64"]), device)
+        axis = rng.randrange(len(shape))
+        actual = fuse(lambda x, axis: tw.cumulative_sum(x * 3, axis=axis))(ours, axis)
+        assert_same(actual, reference.cumulative_sum(theirs * 3, axis), (shape, ours.strides, axis))
+
+
+@pytest.mark.parametrize(
+    ("shape", "axis"), [((70_001,), 0), ((2, 33_000), 1), ((9001, 7), 0), ((2500, 24), 0)]
+)
+def test_a_running_sum_is_the_sum_so_far(shape, axis, device):
+    x = data(1, shape)
+    running = np.moveaxis(host(tw.cumsum(put(x, device), axis)), axis, 0)
+    assert_same(running, np.moveaxis(reference.cumulative_sum(x, axis), axis, 0))
+    for count in (1, 7, 1234, shape[axis]):
+        assert_same(running[count - 1], reference.sum(np.moveaxis(x, axis, 0)[:count], axis=0))
+
+
+def test_a_running_sum_of_positive_numbers_never_falls(device):
+    assert np.all(np.diff(host(tw.cumsum(put(np.exp(5 * data(1, 20_000)), device)))) >= 0)

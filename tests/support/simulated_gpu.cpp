@@ -3,8 +3,10 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <functional>
 #include <map>
 #include <mutex>
+#include <utility>
 
 #include "codegen/codegen.hpp"
 #include "core/blocking.hpp"
@@ -27,10 +29,39 @@ struct Interpreted final : runtime::Kernel {
   ir::Program program;
 };
 
+/// Does nothing until it is waited for, so that a missing wait shows.
+class LazyChannel final : public runtime::Channel {
+ public:
+  LazyChannel(runtime::Backend& gpu, std::size_t bytes) : gpu_(gpu), pinned_(bytes, std::byte{0xa5}) {}
+
+  std::span<std::byte> pinned() const override { return pinned_; }
+  void upload(std::byte* destination, std::span<const std::byte> source) override {
+    queue_.emplace_back([=, this] { gpu_.upload(destination, source.data(), source.size()); });
+  }
+  void launch(const runtime::Kernel& kernel, runtime::Grid grid,
+              std::span<const std::uint64_t> arguments) override {
+    queue_.emplace_back([=, this, &kernel, words = std::vector(arguments.begin(), arguments.end())] {
+      gpu_.launch(kernel, grid, words);
+    });
+  }
+  void download(std::span<std::byte> destination, const std::byte* source) override {
+    queue_.emplace_back([=, this] { gpu_.download(destination.data(), source, destination.size()); });
+  }
+  void wait() override {
+    for (const auto& work : std::exchange(queue_, {})) work();
+  }
+
+ private:
+  runtime::Backend& gpu_;
+  mutable std::vector<std::byte> pinned_;
+  std::vector<std::function<void()>> queue_;
+};
+
 class SimulatedGpu final : public runtime::Backend {
  public:
   const Machine& machine() const override { return machine_; }
   std::string description() const override { return "simulated GPU"; }
+  std::size_t capacity() const override { return memory_bytes; }
 
   std::byte* allocate(std::size_t bytes) override {
     const std::scoped_lock lock(mutex_);
@@ -74,6 +105,9 @@ class SimulatedGpu final : public runtime::Backend {
     copy(host_destination, source, bytes, source);
   }
   void wait() override {}
+  std::unique_ptr<runtime::Channel> open_channel(std::size_t pinned_bytes) override {
+    return std::make_unique<LazyChannel>(*this, pinned_bytes);
+  }
 
  private:
   std::span<std::byte> find(std::uintptr_t address) const {

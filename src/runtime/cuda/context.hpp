@@ -49,6 +49,26 @@ class Context {
   ContextHandle handle_ = nullptr;
 };
 
+/// The owner of one of a context's handles, which a driver call puts into `receiver()`.
+template <class Handle>
+class Owned {
+ public:
+  Owned(const Context& context, const Driver::Call<Handle>& release) : context_(context), release_(release) {}
+  Owned(const Owned&) = delete;
+  Owned& operator=(const Owned&) = delete;
+  ~Owned() {
+    if (handle_ != Handle{}) context_.dispose(release_, handle_);
+  }
+
+  Handle get() const { return handle_; }
+  Handle* receiver() { return &handle_; }
+
+ private:
+  const Context& context_;
+  const Driver::Call<Handle>& release_;
+  Handle handle_{};
+};
+
 /// A DeviceError if this process was forked from one that had started the driver.
 void check_not_forked(const Driver& driver, Device device);
 

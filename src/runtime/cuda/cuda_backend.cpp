@@ -54,6 +54,63 @@ struct CudaKernel final : Kernel {
   FunctionHandle function;
 };
 
+void launch_on(const Context& context, StreamHandle stream, const Kernel& any_kernel, Grid grid,
+               std::span<const std::uint64_t> arguments) {
+  const auto& kernel = static_cast<const CudaKernel&>(any_kernel);
+  expect(arguments.size() >= kernel.parameters, "an argument for each parameter");
+  expect(grid.groups <= std::numeric_limits<std::int32_t>::max(), "a grid within CUDA's limit");
+  if (grid.groups <= 0) return;
+  const Context::Scope scope(context);
+  void* block = const_cast<std::uint64_t*>(arguments.data());
+  context.driver().launch_kernel(kernel.function, static_cast<unsigned>(grid.groups), 1, 1, kernel.group_size,
+                                 1, 1, kernel.shared_bytes, stream, kernel.parameters > 0 ? &block : nullptr,
+                                 nullptr);
+}
+
+class CudaChannel final : public Channel {
+ public:
+  CudaChannel(const Context& context, std::size_t bytes)
+      : context_(context),
+        driver_(context.driver()),
+        bytes_(bytes),
+        pinned_(context, driver_.pinned_free),
+        stream_(context, driver_.stream_destroy) {
+    const Context::Scope scope(context_);
+    driver_.pinned_allocate(pinned_.receiver(), bytes);
+    driver_.stream_create(stream_.receiver(), StreamFlags::non_blocking);
+  }
+
+  std::span<std::byte> pinned() const override { return {static_cast<std::byte*>(pinned_.get()), bytes_}; }
+
+  void upload(std::byte* destination, std::span<const std::byte> source) override {
+    const Context::Scope scope(context_);
+    driver_.start_copy_to_device(std::bit_cast<DevicePointer>(destination), source.data(), source.size(),
+                                 stream_.get());
+  }
+
+  void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
+    launch_on(context_, stream_.get(), kernel, grid, arguments);
+  }
+
+  void download(std::span<std::byte> destination, const std::byte* source) override {
+    const Context::Scope scope(context_);
+    driver_.start_copy_to_host(destination.data(), std::bit_cast<DevicePointer>(source), destination.size(),
+                               stream_.get());
+  }
+
+  void wait() override {
+    const Context::Scope scope(context_);
+    driver_.stream_synchronize(stream_.get());
+  }
+
+ private:
+  const Context& context_;
+  const Driver& driver_;
+  std::size_t bytes_;
+  Owned<void*> pinned_;
+  Owned<StreamHandle> stream_;
+};
+
 /// Everything goes on the legacy default stream, so it is in order with itself and with the default streams
 /// of other libraries.
 class CudaBackend final : public Backend {
@@ -95,16 +152,12 @@ class CudaBackend final : public Backend {
         [&](const std::string& cubin) { return std::make_unique<CudaKernel>(context_, program, cubin); });
   }
 
-  void launch(const Kernel& any_kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
-    const auto& kernel = static_cast<const CudaKernel&>(any_kernel);
-    expect(arguments.size() >= kernel.parameters, "an argument for each parameter");
-    expect(grid.groups <= std::numeric_limits<std::int32_t>::max(), "a grid within CUDA's limit");
-    if (grid.groups <= 0) return;
-    const Context::Scope scope(context_);
-    void* block = const_cast<std::uint64_t*>(arguments.data());
-    driver_.launch_kernel(kernel.function, static_cast<unsigned>(grid.groups), 1, 1, kernel.group_size, 1, 1,
-                          kernel.shared_bytes, legacy_stream, kernel.parameters > 0 ? &block : nullptr,
-                          nullptr);
+  void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
+    launch_on(context_, legacy_stream, kernel, grid, arguments);
+  }
+
+  std::unique_ptr<Channel> open_channel(std::size_t pinned_bytes) override {
+    return std::make_unique<CudaChannel>(context_, pinned_bytes);
   }
 
   void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) override {

@@ -19,6 +19,7 @@ enum class DeviceAttribute : int {
 };
 enum class FunctionAttribute : int { max_dynamic_shared_bytes = 8 };
 enum class JitOption : int { error_log = 5, error_log_bytes = 6 };
+enum class StreamFlags : unsigned { non_blocking = 1 };
 enum class JitInput : int { ptx = 1 };
 
 using DeviceHandle = int;
@@ -92,12 +93,19 @@ class Driver {
   Call<ContextHandle*> context_get_current{this, "cuCtxGetCurrent"};
   Call<ContextHandle> context_push{this, "cuCtxPushCurrent_v2"};
   Call<ContextHandle*> context_pop{this, "cuCtxPopCurrent_v2"};
+  Call<StreamHandle*, StreamFlags> stream_create{this, "cuStreamCreate"};
+  Call<StreamHandle> stream_destroy{this, "cuStreamDestroy_v2"};
   Call<StreamHandle> stream_synchronize{this, "cuStreamSynchronize"};
 
   Call<DevicePointer*, std::size_t> memory_allocate{this, "cuMemAlloc_v2"};
   Call<DevicePointer> memory_free{this, "cuMemFree_v2"};
   Call<DevicePointer, const void*, std::size_t> copy_to_device{this, "cuMemcpyHtoD_v2"};
   Call<void*, DevicePointer, std::size_t> copy_to_host{this, "cuMemcpyDtoH_v2"};
+  Call<void**, std::size_t> pinned_allocate{this, "cuMemAllocHost_v2"};
+  Call<void*> pinned_free{this, "cuMemFreeHost"};
+  Call<DevicePointer, const void*, std::size_t, StreamHandle> start_copy_to_device{this,
+                                                                                   "cuMemcpyHtoDAsync_v2"};
+  Call<void*, DevicePointer, std::size_t, StreamHandle> start_copy_to_host{this, "cuMemcpyDtoHAsync_v2"};
 
   Call<unsigned, JitOption*, void**, LinkHandle*> link_create{this, "cuLinkCreate_v2"};
   Call<LinkHandle, JitInput, void*, std::size_t, const char*, unsigned, JitOption*, void**> link_add_data{
