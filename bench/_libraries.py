@@ -79,6 +79,8 @@ def _jax(device: str) -> list[Library]:
     import jax
 
     jax.config.update("jax_enable_x64", True)
+    # By default JAX rounds the factors of a float32 product to 10 bits on a GPU.
+    jax.config.update("jax_default_matmul_precision", "highest")
     put = functools.partial(jax.device_put, device=jax.devices(device)[0])
     return [
         Library("JAX", _with(jax.numpy, erf=jax.lax.erf), jax.jit, put, np.asarray, jax.block_until_ready)

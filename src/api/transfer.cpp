@@ -43,9 +43,7 @@ Array transfer(const Array& x, Device device) {
   if (is_streamed(x, device)) {
     const graph::Lock lock;
     std::array inputs{x.view().input()};
-    Array result = compute({graph::Form::cast, device, result_layout(x.view().layout, x.dtype()), inputs});
-    result.view().storage->current->was_hurried = false;
-    return result;
+    return compute({graph::Form::cast, device, result_layout(x.view().layout, x.dtype()), inputs});
   }
   const Array dense = x.view().layout->is_result_layout ? x : copy(x);
   const auto make_result = [&] {

@@ -105,8 +105,9 @@ class Ptx final : public Target {
     });
   }
 
-  /// Other warps hide the latency, and PTX does not promise that a prefetch may have any address.
-  void prefetch(Value* /*address*/) override {}
+  void prefetch(Value* address) override {
+    assembly(builder_.getVoidTy(), "prefetch.global.L2 [$0];", "l", {address}, true);
+  }
   void barrier() override {
     assembly(builder_.getVoidTy(), "bar.sync 0;", "~{memory}", {}, true)->setConvergent();
   }

@@ -107,7 +107,7 @@ Ref<Storage> record(Recipe recipe) {
   Ref<Storage> storage(new Storage(std::move(node)));
   if (is_urgent) {
     hurry(*storage->current);
-    storage->current->was_hurried = true;
+    storage->current->was_hurried = recipe.form != Form::cast;
   }
   return storage;
 }

@@ -78,6 +78,19 @@ bool Tile::goes_down(const Operand& operand) const {
   return operand.is_transposed() && operand.components == 1 && tiling_.rows >= 4;
 }
 
+Value Tile::turn(Value x, bool back) const {
+  if (!tiling_.turns_in_warp) return transpose(x, back ? tiling_.width() : tiling_.rows);
+  // Each round swaps one bit of the lane's number with the same bit of the thread's.
+  const Value thread = x.builder().thread_index() & (warp_size - 1);
+  const int half = x.lanes() / 2;
+  for (int bit = 1; bit <= half; bit *= 2) {
+    const Value even = slice(x, 0, half, 2), odd = slice(x, 1, half, 2), is_upper = (thread & bit) != 0;
+    const Value received = exchange(select(is_upper, even, odd), thread ^ bit);
+    x = concatenate(std::array{select(is_upper, received, even), select(is_upper, odd, received)});
+  }
+  return x;
+}
+
 std::vector<Tile::Run> Tile::runs(const Cursor& cursor) const {
   const Operand& operand = cursor.operand;
   const auto [by_row, by_column] = spread_of(operand);
@@ -89,6 +102,14 @@ std::vector<Tile::Run> Tile::runs(const Cursor& cursor) const {
 
   std::vector<Run> runs;
   const Value corner = first + window_.column * cursor.column_stride;
+  if (goes_down(operand) && tiling_.turns_in_warp) {
+    // In a square of as many threads as the tile has rows, thread i takes row i.
+    const Value row = convert(corner.builder().thread_index() & (tiling_.rows - 1), int64);
+    const Value remaining =
+        select(window_.row + row < window_.row_end, window_.column_end - window_.column + row, 0);
+    return {{corner + row * (cursor.row_stride - cursor.column_stride), Stride::any, cursor.column_stride,
+             tiling_.rows, corner.builder().lane_numbers(int32, tiling_.rows) < as_lane_count(remaining)}};
+  }
   if (goes_down(operand)) {
     for (int lane = 0; lane < tiling_.width(); ++lane) {
       const int offset = run_offset(lane / tiling_.lanes) + lane % tiling_.lanes;
@@ -132,14 +153,14 @@ Value Tile::load(const Cursor& cursor) const {
     parts.push_back(run.kind == Stride::reverse ? reverse(part) : part);
   }
   Value values = concatenate(parts);
-  if (goes_down(operand)) values = transpose(values, tiling_.rows);
+  if (goes_down(operand)) values = turn(values, false);
   return operand.byte_swapped ? swap_bytes(values) : values;
 }
 
 void Tile::store(const Cursor& cursor, Value values, bool streams, Value guard) const {
   const Operand& operand = cursor.operand;
   if (operand.byte_swapped) values = swap_bytes(values);
-  if (goes_down(operand)) values = transpose(values, tiling_.width());
+  if (goes_down(operand)) values = turn(values, true);
   int next_lane = 0;
   for (const Run& run : runs(cursor)) {
     Value part = slice(values, next_lane, run.lanes * operand.components);
@@ -164,14 +185,14 @@ Value Tile::addresses(const Cursor& cursor) const {
   std::vector<Value> parts;
   for (const Run& run : runs(cursor))
     parts.push_back(run.address + run.address.builder().lane_numbers(int64, run.lanes) * run.stride);
-  return goes_down(cursor.operand) ? transpose(concatenate(parts), tiling_.rows) : concatenate(parts);
+  return goes_down(cursor.operand) ? turn(concatenate(parts), false) : concatenate(parts);
 }
 
-void Tile::prefetch_next_rows(const Cursor& cursor) const {
-  if (cursor.operand.row == Stride::zero || cursor.operand.column != Stride::unit) return;
+void Tile::prefetch(const Cursor& cursor, Value distance) const {
+  if (cursor.operand.column != Stride::unit) return;
   for (const Run& run : runs(cursor))
     for (int offset = 0; offset < run.lanes * cursor.operand.element_bytes(); offset += cache_line)
-      run.address.builder().prefetch(run.address + cursor.row_stride * tiling_.rows + offset);
+      run.address.builder().prefetch(run.address + distance + offset);
 }
 
 }  // namespace twinfold::kernel

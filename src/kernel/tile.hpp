@@ -60,8 +60,8 @@ class Tile {
   void store(const Cursor& cursor, ir::Value values, bool streams, ir::Value guard = {}) const;
   /// The address of each element.
   ir::Value addresses(const Cursor& cursor) const;
-  /// Asks for the memory that the same columns of the next rows will need.
-  void prefetch_next_rows(const Cursor& cursor) const;
+  /// Asks for the memory that lies so many bytes beyond the tile's.
+  void prefetch(const Cursor& cursor, ir::Value distance) const;
 
  private:
   /// Elements at a constant stride, which one instruction accesses.
@@ -79,6 +79,8 @@ class Tile {
   /// For `lanes` columns from `offset` on, in a row of the tile or, if that is negative, in any row.
   ir::Value column_mask(int row, int offset, int lanes) const;
   bool goes_down(const Operand& operand) const;
+  /// From lanes that go down the rows to lanes that go along them, or with `back` the reverse.
+  ir::Value turn(ir::Value x, bool back) const;
   std::vector<Run> runs(const Cursor& cursor) const;
   ir::Access access(const Operand& operand, const Run& run) const;
 

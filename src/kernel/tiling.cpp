@@ -55,7 +55,7 @@ void count_items(Cut& cut, const Sizes& sizes) {
 }
 
 Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, const Machine& machine) {
-  constexpr CpuTuning tuning = cpu_tuning;
+  const CpuTuning& tuning = cpu_tuning;
   const int native = machine.vector_bytes / profile.widest_term;
   const bool reduces = profile.reduces_along || profile.reduces_down;
   const bool is_cheap = profile.cost <= tuning.cheap_cost;
@@ -63,14 +63,15 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
       profile.cost > tuning.crowded_cost || std::ssize(nest.operands) > tuning.crowded_operands;
   const int vectors =
       reduces && is_cheap ? tuning.reduction_vectors : tuning.map_vectors / (is_crowded ? 2 : 1);
-  const int tile = std::min(vectors * native, 256);
+  const int tile = std::min(vectors * native, 1024);
 
   Tiling tiling;
   if (profile.transposes && !reduces) {
     tiling.rows = tiling.lanes = is_cheap ? std::min(native, 16) : std::min(native, 8);
   } else {
     const bool takes_rows = reduces && nest.has_rows && (profile.reduces_down || sizes.rows >= 4);
-    const int longest = takes_rows && (is_cheap || profile.reduces_down) ? std::max(tile / 4, native) : tile;
+    const int longest =
+        takes_rows && (is_cheap || profile.reduces_down) ? std::max(tile / tuning.tile_rows, native) : tile;
     tiling.is_single_chunk = tiling.always_masks = nest.has_rows && sizes.columns <= longest;
     tiling.lanes = tiling.is_single_chunk ? fit(sizes.columns, std::min(native, 16), longest) : longest;
     tiling.rows = takes_rows ? std::min(tile / tiling.lanes, 16) : 1;
@@ -79,12 +80,14 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   const double bytes = static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes;
   tiling.streams =
       !tiling.is_single_chunk && bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
+  tiling.prefetches_rows = tiling.streams && tuning.prefetch_rows;
+  tiling.prefetch_bytes = tiling.streams ? tuning.prefetch_bytes : 0;
   return tiling;
 }
 
 Cut cut_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bool has_whole_rows,
                 const Machine& machine) {
-  constexpr CpuTuning tuning = cpu_tuning;
+  const CpuTuning& tuning = cpu_tuning;
   Cut cut{tile_for_cpu(nest, profile, sizes, machine), {}};
   auto& [tiling, division] = cut;
 
@@ -148,7 +151,7 @@ int gpu_reduction_tile(const Nest& nest, const Profile& profile) {
 
 Tiling tile_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bool has_whole_rows,
                     const Machine& machine) {
-  constexpr GpuTuning tuning = gpu_tuning;
+  const GpuTuning& tuning = gpu_tuning;
   Tiling tiling{.lanes = gpu_lanes(nest, profile, machine), .is_gpu = true, .is_single_chunk = true};
   const bool reduces = profile.reduces_along || profile.reduces_down;
   const int tile = reduces ? gpu_reduction_tile(nest, profile)
@@ -159,12 +162,23 @@ Tiling tile_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   const int runs = std::max(tile / tiling.lanes, 1);
   const std::int64_t row_runs = ceil_pow2(ceil_div(sizes.columns, tiling.lanes));
 
-  if (profile.transposes && !reduces) {
+  if (profile.transposes && !reduces &&
+      (tuning.turn_always || std::ranges::any_of(nest.operands, [](const Operand& operand) {
+         return operand.column != Stride::zero && operand.alignment < 16;
+       }))) {
+    tiling.turns_in_warp = true;
+    tiling.lanes = 1;
+    tiling.rows = tuning.turn_rows / (profile.widest_term == 8 || profile.cost > tuning.cheap_cost ? 2 : 1);
+    tiling.team_size = warp_size;
+    tiling.band = tuning.turn_band;
+  } else if (profile.transposes && !reduces) {
     tiling.rows = tiling.lanes = 4;
     tiling.team_size = tiling.band = 8;
   } else if (!profile.reduces_along) {
     tiling.team_size = nest.has_rows ? fit(row_runs, 1, warp_size) : tuning.group_size;
-    tiling.runs = !nest.has_rows ? runs : profile.reduces_down ? 1 : fit(row_runs / warp_size, 1, runs);
+    tiling.runs = !nest.has_rows         ? runs
+                  : profile.reduces_down ? fit(row_runs / warp_size, 1, tuning.down_runs)
+                                         : fit(row_runs / warp_size, 1, runs);
     tiling.rows = nest.has_rows ? std::min(runs / tiling.runs, 16) : 1;
   } else if (row_runs > std::int64_t{runs} * tuning.largest_team && !profile.reduces_down) {
     tiling.team_size = tuning.group_size;
@@ -172,7 +186,7 @@ Tiling tile_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes
     tiling.is_single_chunk = !has_whole_rows;
   } else {
     // Folding several rows in registers spares the stack of a reduction down the rows.
-    const int preferred_runs = profile.reduces_down ? std::max(runs / 4, 1) : runs;
+    const int preferred_runs = profile.reduces_down ? std::max(runs / tuning.fold_rows, 1) : runs;
     tiling.team_size =
         fit(row_runs / preferred_runs, std::min<std::int64_t>(row_runs, warp_size),
             row_runs > std::int64_t{runs / 2} * tuning.group_size ? tuning.largest_team : tuning.group_size);
@@ -186,13 +200,14 @@ Tiling tile_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes
       !nest.has_rows ? !has_whole_rows : tiling.is_single_chunk && sizes.columns > tiling.chunk();
   tiling.is_single_step = !profile.reduces_down;
   tiling.has_whole_runs = tiling.lanes == 1 || (nest.has_rows && sizes.columns % tiling.lanes == 0);
-  tiling.always_masks = tiling.has_whole_runs && !tiling.is_segmented && tiling.is_single_chunk;
+  tiling.always_masks =
+      tiling.turns_in_warp || (tiling.has_whole_runs && !tiling.is_segmented && tiling.is_single_chunk);
   return tiling;
 }
 
 Cut cut_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bool has_whole_rows,
                 const Machine& machine) {
-  constexpr GpuTuning tuning = gpu_tuning;
+  const GpuTuning& tuning = gpu_tuning;
   Cut cut{tile_for_gpu(nest, profile, sizes, has_whole_rows, machine), {}};
   auto& [tiling, division] = cut;
   division.segment_columns = tiling.is_segmented ? tiling.chunk() : sizes.columns;
@@ -201,6 +216,10 @@ Cut cut_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bo
   if (profile.reduces_down) {
     tiling.stack_levels = tuning.stack_levels;
     tiling.stack_columns = tiling.width();
+    const auto stacks = std::ranges::count_if(nest.outputs, &Output::goes_down);
+    tiling.register_levels = std::min<int>(
+        tuning.stack_registers / (stacks * tiling.width() * ceil_div(profile.widest_term, 4)), 4);
+    tiling.prefetches_rows = tuning.prefetch;
     const std::int64_t across =
         sizes.outer * ceil_div(sizes.columns, division.segment_columns) * tiling.team_size;
     const std::int64_t blocks =

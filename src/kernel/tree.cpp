@@ -161,10 +161,13 @@ Team::Scanned Team::scan(const Reduction& reduction, Value x, int runs, int lane
   return {x, totals};
 }
 
-Stack::Stack(ir::Builder& builder, Reduction reduction, int levels, int slots)
+Stack::Stack(ir::Builder& builder, Reduction reduction, int levels, int slots, int register_levels)
     : reduction_(reduction),
       level_bytes_(std::int64_t{slots} * itemsize(reduction.dtype)),
-      address_(builder.scratch(ir::Space::local, levels * level_bytes_)) {}
+      address_(builder.scratch(ir::Space::local, levels * level_bytes_)) {
+  for (int level = 0; level < register_levels; ++level)
+    registers_.emplace_back(broadcast(reduction.identity(builder), slots));
+}
 
 ir::Access Stack::at(int lanes, Value level, ir::Term first_slot) const {
   const int bytes = itemsize(reduction_.dtype);
@@ -173,18 +176,31 @@ ir::Access Stack::at(int lanes, Value level, ir::Term first_slot) const {
 }
 
 Value Stack::subtree(int lanes, Value level, ir::Term first_slot) const {
-  return load_values({reduction_.dtype, lanes}, at(lanes, level, first_slot));
+  ir::Access access = at(lanes, level, first_slot);
+  if (!registers_.empty()) access.mask = level >= std::ssize(registers_);
+  Value value = load_values({reduction_.dtype, lanes}, access);
+  for (int low = 0; low < std::ssize(registers_); ++low)
+    value = select(level == low, registers_[low].get(), value);
+  return value;
 }
 
-void Stack::push(Value value, Value turn, ir::Term first_slot) const {
+void Stack::push_from(int first_level, Value value, Value turn, ir::Term first_slot) const {
   ir::Builder& builder = value.builder();
-  const ir::Variable carry(value), level(builder.constant(int64, 0));
-  builder.loop_while(
-      [&] { return (turn >> level.get() & 1) != 0; },
-      [&] {
-        carry.set(reduction_.combine(subtree(value.lanes(), level.get(), first_slot), carry.get()));
-        level.set(level.get() + 1);
-      });
+  if (first_level < std::ssize(registers_)) {
+    const ir::Variable& held = registers_[first_level];
+    builder.when(
+        (turn & 1 << first_level) == 0, [&] { held.set(value); },
+        [&] { push_from(first_level + 1, reduction_.combine(held.get(), value), turn, first_slot); });
+    return;
+  }
+  const ir::Variable carry(value), level(builder.constant(int64, first_level));
+  builder.loop_while([&] { return (turn >> level.get() & 1) != 0; },
+                     [&] {
+                       const Value below =
+                           load_values(value.type(), at(value.lanes(), level.get(), first_slot));
+                       carry.set(reduction_.combine(below, carry.get()));
+                       level.set(level.get() + 1);
+                     });
   store_values(carry.get(), at(value.lanes(), level.get(), first_slot));
 }
 

@@ -64,20 +64,25 @@ class Team {
 /// turns. It has room for `slots` independent lanes, of which a value takes a run.
 class Stack {
  public:
-  Stack(ir::Builder& builder, Reduction reduction, int levels, int slots);
+  /// The lowest `register_levels` stay out of memory. Each value must then take all the slots.
+  Stack(ir::Builder& builder, Reduction reduction, int levels, int slots, int register_levels = 0);
 
   /// Adds the value of turn number `turn`, counted from 0.
-  void push(ir::Value value, ir::Value turn, ir::Term first_slot = 0) const;
+  void push(ir::Value value, ir::Value turn, ir::Term first_slot = 0) const {
+    push_from(0, value, turn, first_slot);
+  }
   ir::Value total(int lanes, ir::Value turns, ir::Term first_slot = 0) const;
   /// The finished subtree at a level.
   ir::Value subtree(int lanes, ir::Value level, ir::Term first_slot = 0) const;
 
  private:
+  void push_from(int level, ir::Value value, ir::Value turn, ir::Term first_slot) const;
   ir::Access at(int lanes, ir::Value level, ir::Term first_slot) const;
 
   Reduction reduction_;
   std::int64_t level_bytes_;
   ir::Value address_;
+  std::vector<ir::Variable> registers_;
 };
 
 /// Combines `x` with the subtrees that make up `count` earlier pieces, the nearest first. `subtree` gives the

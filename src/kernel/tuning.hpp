@@ -2,25 +2,31 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
+#define K(name, value) name = getenv("K_" #name) ? atoi(getenv("K_" #name)) : value
 
 namespace twinfold::kernel {
 
 struct CpuTuning {
-  int narrow_limit = 8;
+  int K(narrow_limit, 8);
   std::int64_t widest_fused_row = 1 << 16;
   /// Native vectors in a tile. Four hide the latency of long formulas.
-  int map_vectors = 4;
+  int K(map_vectors, 4);
   /// A reduction amortises its stack over more of them, if the body is cheap.
-  int reduction_vectors = 16;
-  int cheap_cost = 24;
+  int K(reduction_vectors, 16);
+  int K(cheap_cost, 24);
   /// Beyond these, a tile is halved to spare registers and compile time.
-  int crowded_cost = 400;
-  int crowded_operands = 12;
+  int K(crowded_cost, 400);
+  int K(crowded_operands, 12);
   /// Columns in a segment that is reduced down the rows, so that the hot end of its stack stays in L1 and L2.
-  int column_segment = 4096;
-  int stack_levels = 12;
+  int K(column_segment, 4096);
+  int K(stack_levels, 12);
+  int K(prefetch_bytes, 0);
+  int K(prefetch_rows, 1);
+  int K(tile_rows, 4);
+
   /// The side of the square that a transposing kernel finishes before it moves on.
-  int transpose_side = 256;
+  int K(transpose_side, 256);
   /// One thread's rates, in bytes and in vector operations for each nanosecond.
   double bytes_per_ns = 40;
   double operations_per_ns = 6;
@@ -32,24 +38,35 @@ struct CpuTuning {
 };
 
 struct GpuTuning {
-  int narrow_limit = 4;
-  int group_size = 256;
-  int largest_team = 512;
+  int K(narrow_limit, 4);
+  int K(group_size, 256);
+  int K(largest_team, 512);
   /// The bytes that each thread of a map should have in flight.
-  int map_bytes = 32;
-  int cheap_cost = 48;
+  int K(map_bytes, 32);
+  int K(cheap_cost, 48);
   /// A reducing thread holds this many bytes of each operand.
-  int reduction_bytes = 128;
+  int K(reduction_bytes, 128);
   /// Threads that a multiprocessor should hold at least, which leaves each 128 registers.
-  int resident_threads = 512;
+  int K(resident_threads, 512);
   /// Threads to start for each multiprocessor when rows are cut into blocks.
-  int saturating_threads = 2048;
+  int K(saturating_threads, 2048);
   /// A block's partial result costs a row of scratch, which this keeps under 2%.
-  int least_block_rows = 64;
-  int stack_levels = 8;
+  int K(least_block_rows, 64);
+  int K(stack_levels, 8);
+  int K(stack_registers, 32);
+  int K(prefetch, 1);
+  int K(fold_rows, 4);
+  int K(down_runs, 1);
+  int K(turn_rows, 16);
+  int K(turn_band, 4);
+  int K(turn_always, 0);
+  int K(product_rows, 4);
+  int K(product_depth, 16);
+  int K(product_register_levels, 1);
+  int K(product_groups, 2);
 };
 
-inline constexpr CpuTuning cpu_tuning;
-inline constexpr GpuTuning gpu_tuning;
+inline const CpuTuning cpu_tuning;
+inline const GpuTuning gpu_tuning;
 
 }  // namespace twinfold::kernel

@@ -50,9 +50,11 @@ Value atan2(Value x, Value y) {
   const Value rise = absolute(x), run = absolute(y), is_steep = rise > run, is_leftward = bits_of(y) < 0;
   const Value ratio = select(is_steep, run, rise) / select(is_steep, rise, run);
   // Two zeros lie along the axis, and two infinities along the diagonal.
-  const Value t = select(rise == run, choose(run == 0, 0, 1, x), ratio);
-  const Value quarters = select(is_steep, 1, choose(is_leftward, 2, 0, x));
-  return canonical(with_sign_of(turned(quarters, choose(is_steep == is_leftward, 1, -1, x), reduced_atan(t)), x));
+  const Value t = select(rise == run, 0, ratio), is_diagonal = (rise == run) & (run != 0);
+  const Value quarters = select(is_diagonal, choose(is_leftward, 1.5, 0.5, x),
+                                select(is_steep, 1, choose(is_leftward, 2, 0, x)));
+  return canonical(
+      with_sign_of(turned(quarters, choose(is_steep == is_leftward, 1, -1, x), reduced_atan(t)), x));
 }
 
 }  // namespace twinfold::ops

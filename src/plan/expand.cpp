@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/fail.hpp"
+#include "plan/product.hpp"
 
 namespace twinfold::plan {
 namespace {
@@ -48,6 +49,7 @@ class Expansion {
     }
     sweep_.writes.push_back(write);
     sweep_.sort_axes();
+    sweep_.is_product = is_matrix_product(sweep_);
     return std::move(sweep_);
   }
 

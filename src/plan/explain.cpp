@@ -22,7 +22,9 @@ class Explanation {
 
   void add(const Sweep& sweep, int number, std::size_t launches) {
     line("kernel {} over {}{}", number, sweep.shape,
-         launches > 1 ? fmt::format(", and {} more to combine its partial results", launches - 1) : "");
+         sweep.is_product ? ", as a matrix product, with a temporary for each factor"
+         : launches > 1   ? fmt::format(", and {} more to combine its partial results", launches - 1)
+                          : "");
     std::vector<std::string> values;
     int next_value = 0;
     for (const Term& term : sweep.terms) {

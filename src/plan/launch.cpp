@@ -7,6 +7,7 @@
 #include "core/bits.hpp"
 #include "kernel/schedule.hpp"
 #include "plan/parts.hpp"
+#include "plan/product.hpp"
 #include "plan/unroll.hpp"
 
 namespace twinfold::plan {
@@ -91,10 +92,8 @@ class NestBuilder {
     std::vector<std::uint64_t>& words = launch.arguments;
     words = kernel::leading_arguments(sweep_.shape, cut.tiling, cut.division);
     for (const Reference& reference : references_) {
-      if (const int base = std::max(reference.buffer, reference.origin); base != none)
-        launch.buffers.push_back({static_cast<int>(words.size()), base});
-      words.push_back(static_cast<std::uint64_t>(reference.access.offset));
-      words.insert(words.end(), reference.access.strides.begin(), reference.access.strides.end());
+      launch.add_address(reference);
+      launch.add(reference.access.strides);
     }
     for (const int number : numbers_) {
       launch.numbers.push_back({static_cast<int>(words.size()), number});
@@ -173,7 +172,20 @@ class NestBuilder {
 
 }  // namespace
 
+void Launch::add_address(const Reference& reference) {
+  if (const int base = std::max(reference.buffer, reference.origin); base != none)
+    buffers.push_back({static_cast<int>(arguments.size()), base});
+  add(reference.access.offset);
+}
+
+void add_launches(std::vector<Sweep> sweeps, const Machine& machine, std::vector<BufferInfo>& buffers,
+                  std::vector<Launch>& launches) {
+  for (Sweep& sweep : sweeps)
+    std::ranges::move(launches_of(std::move(sweep), machine, buffers), std::back_inserter(launches));
+}
+
 std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector<BufferInfo>& buffers) {
+  if (sweep.is_product) return launches_of_product(std::move(sweep), machine, buffers);
   shape_as_nest(sweep, machine);
   const int columns = sweep.shape.size() - 1;
   const kernel::Sizes sizes{element_count(sweep.shape) / sweep.shape[columns] / sweep.shape[columns - 1],
@@ -184,21 +196,17 @@ std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector
 
   const std::int64_t parts = splits_rows ? cut.division.segments : cut.division.blocks;
   std::vector<Launch> launches;
-  const auto launch_each = [&](std::vector<Sweep> sweeps) {
-    for (Sweep& next : sweeps)
-      std::ranges::move(launches_of(std::move(next), machine, buffers), std::back_inserter(launches));
-  };
   std::vector<Sweep> finishes;
   if (parts > 1 && sweep.is_scan) {
     Sweep totals = sweep;
     std::vector<Sweep> subtrees = scan_in_parts(sweep, totals, parts, buffers);
     launches.push_back(NestBuilder(totals, machine, buffers).launch(cut));
-    launch_each(std::move(subtrees));
+    add_launches(std::move(subtrees), machine, buffers, launches);
   } else if (parts > 1) {
     finishes = write_in_parts(sweep, parts, machine, buffers);
   }
   launches.push_back(NestBuilder(sweep, machine, buffers).launch(cut));
-  launch_each(std::move(finishes));
+  add_launches(std::move(finishes), machine, buffers, launches);
   return launches;
 }
 

@@ -24,7 +24,21 @@ struct Launch {
   std::vector<std::uint64_t> arguments;
   std::vector<Binding> buffers;
   std::vector<Binding> numbers;
+
+  /// These append argument words.
+  void add(const Dims& words) { arguments.insert(arguments.end(), words.begin(), words.end()); }
+  void add_address(const Reference& reference);
 };
+
+/// A launch, so far without arguments, of the kernel that `kernel::schedule` makes from a plain struct.
+template <class Description>
+Launch launch_of(std::string_view name, const Description& description) {
+  static_assert(std::has_unique_object_representations_v<Description>);
+  Launch launch;
+  launch.key.append(name).append(reinterpret_cast<const char*>(&description), sizeof description);
+  launch.build = [description] { return schedule(description); };
+  return launch;
+}
 
 struct BufferInfo {
   std::int64_t bytes = 0;
@@ -39,5 +53,8 @@ inline constexpr int full_alignment = 16;
 
 /// One launch, and more if a reduction is shared out in parts. Buffers for the parts are added to `buffers`.
 std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector<BufferInfo>& buffers);
+/// The same for several sweeps in turn.
+void add_launches(std::vector<Sweep> sweeps, const Machine& machine, std::vector<BufferInfo>& buffers,
+                  std::vector<Launch>& launches);
 
 }  // namespace twinfold::plan

@@ -94,12 +94,12 @@ bool may_overlap(const Sweep& a, const Reference& in_a, const Sweep& b, const Re
 }
 
 void prefer_inner_reduction(Sweep& single, const Machine& machine) {
-  if (single.outer_axis == none || single.is_scan) return;
+  if (single.outer_axis == none || single.stands_alone()) return;
   if (Sweep inner = with_inner_reduction(single); has_good_roles(inner, machine)) single = std::move(inner);
 }
 
 std::optional<Sweep> merge(const Sweep& sweep, Sweep single, const Machine& machine) {
-  if (sweep.is_scan || single.is_scan) return {};
+  if (sweep.stands_alone() || single.stands_alone()) return {};
   if (single.outer_axis != none && single.shape == sweep.shape)
     if (std::optional<Sweep> merged = append(sweep, with_inner_reduction(single), machine)) return merged;
   return append(sweep, std::move(single), machine);

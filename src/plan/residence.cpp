@@ -81,7 +81,7 @@ class Residence {
       Usage& usage = usage_[reference.buffer];
       if (usage.first == none) usage.first = index;
       usage.last = index;
-      usage.is_needed_whole |= !sweep.can_stream();
+      usage.is_needed_whole |= sweep.stands_alone();
       if (is_written) usage.last_write = index;
       const std::int64_t elements = touched_elements(sweep, reference);
       usage.touched_bytes += elements * itemsize(reference.dtype);

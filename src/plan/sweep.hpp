@@ -51,8 +51,9 @@ struct Sweep {
   int inner_axis = none;
   /// The axis of the writes that reduce. Their results are complete only after the sweep.
   int outer_axis = none;
-  /// Those writes give each running total, and not just the last. Such a sweep merges with no other.
+  /// Those writes give each running total, and not just the last.
   bool is_scan = false;
+  bool is_product = false;
   /// A term's `source` is one of the reads, or the position of a number.
   std::vector<Term> terms{};
   std::vector<Read> reads{};
@@ -83,8 +84,8 @@ struct Sweep {
   /// Drops the terms, reads and numbers that no write needs.
   void prune();
 
-  /// Whether it can run on a chunk of its shape at a time, with only that chunk's elements at hand.
-  bool can_stream() const { return !is_scan; }
+  /// Such a sweep merges with no other, and cannot be cut into chunks.
+  bool stands_alone() const { return is_scan || is_product; }
   /// Whether it would still fit a kernel's budget if it were this many times as large.
   bool fits(std::int64_t copies = 1) const;
   bool can_unroll(int axis, const Machine& machine) const;

@@ -21,7 +21,8 @@ constexpr std::uint64_t seed = 0x243f6a8885a308d3;
 std::uint32_t word32(std::uint64_t key, std::uint64_t draw, std::uint64_t position) {
   const auto low = [](std::uint64_t x) { return static_cast<std::uint32_t>(x); };
   const std::uint64_t block = position / 4;
-  return r123::Philox4x32()({{low(block), low(block >> 32), low(draw), low(draw >> 32)}}, {{low(key), low(key >> 32)}})[position % 4];
+  return r123::Philox4x32()({{low(block), low(block >> 32), low(draw), low(draw >> 32)}},
+                            {{low(key), low(key >> 32)}})[position % 4];
 }
 
 std::uint64_t word64(std::uint64_t key, std::uint64_t draw, std::uint64_t position) {
@@ -34,7 +35,8 @@ double distance(const Array& sample, const std::function<double(double)>& distri
   std::ranges::sort(values);
   const auto count = static_cast<double>(values.size());
   double widest = 0, rank = 0.5;
-  for (const double value : values) widest = std::max(widest, std::fabs(distribution(value) - rank++ / count));
+  for (const double value : values)
+    widest = std::max(widest, std::fabs(distribution(value) - rank++ / count));
   return widest * std::sqrt(count);
 }
 
@@ -64,7 +66,8 @@ TEST_P(Random, IsTheStreamOfRandom123) {
 TEST_P(Random, AnElementDependsOnlyOnItsPosition) {
   constexpr std::int64_t far = std::int64_t{1} << 40;
   for (const std::int64_t step : {1, 3, -1}) {
-    const Array part = default_rng(seed).random(2 * far, {float32, device()})[Slice{far + 1, far + 1 + 200 * step, step}];
+    const Array whole = default_rng(seed).random(2 * far, {float32, device()});
+    const Array part = copy(whole[Slice{far + 1, far + 1 + 200 * step, step}]);
     std::int64_t position = far + 1;
     for (const float value : part.to_vector<float>())
       ASSERT_EQ(value, std::ldexp(word32(seed, 0, std::exchange(position, position + step)) >> 8, -24));
@@ -89,7 +92,8 @@ TEST_P(Random, GivesTheBitsOfTheCpu) {
 TEST_P(Random, FusesAndCompilesOnceForAllSeeds) {
   const auto inside_circle = [](std::uint64_t key) {
     Generator generator = default_rng(key);
-    const Array x = generator.uniform(-1, 1, 1000, {float32, device()}), y = generator.random(1000, {float32, device()});
+    const Array x = generator.uniform(-1, 1, 1000, {float32, device()}),
+                y = generator.random(1000, {float32, device()});
     eval(x * x + y * y < 1);
   };
   inside_circle(1);
@@ -102,7 +106,8 @@ TEST_P(Random, FusesAndCompilesOnceForAllSeeds) {
 TEST(Distributions, UniformIsUniformAndHalfOpen) {
   Generator generator = default_rng(1);
   for (const DType dtype : {float32, float64})
-    EXPECT_LT(distance(generator.uniform(1, 5, 200'000, {dtype}), [](double x) { return (x - 1) / 4; }), 1.95);
+    EXPECT_LT(distance(generator.uniform(1, 5, 200'000, {dtype}), [](double x) { return (x - 1) / 4; }),
+              1.95);
   // So coarse that the sum often rounds up to the upper end.
   const Array coarse = generator.uniform(1024, 1028, 10'000, {float16});
   EXPECT_EQ(min(coarse).item<double>(), 1024);
@@ -113,7 +118,9 @@ TEST(Distributions, UniformIsUniformAndHalfOpen) {
 TEST(Distributions, NormalHasTheRightShapeAndTails) {
   Generator generator = default_rng(2);
   for (const DType dtype : {float32, float64}) {
-    EXPECT_LT(distance(generator.normal(10, 3, 200'000, {dtype}), [](double x) { return normal_distribution((x - 10) / 3); }), 1.95);
+    EXPECT_LT(distance(generator.normal(10, 3, 200'000, {dtype}),
+                       [](double x) { return normal_distribution((x - 10) / 3); }),
+              1.95);
     const Array many = generator.standard_normal(1 << 23, {dtype});
     const double expected = normal_distribution(-4) * (1 << 23);
     EXPECT_NEAR(sum(many < -4).item<double>(), expected, 4 * std::sqrt(expected));
@@ -126,7 +133,8 @@ TEST(Distributions, IntegersAreUnbiased) {
   const auto chi_square = [](const Array& classes, int count) {
     const double expected = static_cast<double>(classes.size()) / count;
     double total = 0;
-    for (int i = 0; i < count; ++i) total += std::pow(sum(classes == i).item<double>() - expected, 2) / expected;
+    for (int i = 0; i < count; ++i)
+      total += std::pow(sum(classes == i).item<double>() - expected, 2) / expected;
     return total;
   };
   // The limits are those that chance exceeds once in a thousand seeds.
@@ -143,7 +151,8 @@ TEST(Distributions, IntegersAreUnbiased) {
 TEST(Distributions, NeighboursDrawsSeedsAndChildrenAreUncorrelated) {
   Generator parent = default_rng(4);
   std::vector<Generator> generators = parent.spawn(2);
-  generators.insert(generators.end(), {parent.spawn(1)[0], generators[0].spawn(1)[0], default_rng(5), parent});
+  generators.insert(generators.end(),
+                    {parent.spawn(1)[0], generators[0].spawn(1)[0], default_rng(5), parent});
   std::vector<Array> samples;
   for (Generator& generator : generators)
     for (int draw = 0; draw < 2; ++draw) samples.push_back(generator.standard_normal(50'000));
@@ -156,7 +165,8 @@ TEST(Distributions, NeighboursDrawsSeedsAndChildrenAreUncorrelated) {
 
 TEST(Generator, ParametersBroadcast) {
   const Array x = default_rng(6).normal(asarray({0.0, 100.0}), 0.5, Shape{1000, 2});
-  EXPECT_THAT(mean(x, {.axis = 0}).to_vector<double>(), ::testing::Pointwise(::testing::DoubleNear(0.1), {0.0, 100.0}));
+  EXPECT_THAT(mean(x, {.axis = 0}).to_vector<double>(),
+              ::testing::Pointwise(::testing::DoubleNear(0.1), {0.0, 100.0}));
   EXPECT_EQ(default_rng(6).uniform(0, asarray({1, 2, 3})).shape(), Shape{3});
   EXPECT_EQ(default_rng(6).random({0, 3}).shape(), (Shape{0, 3}));
 }
@@ -185,15 +195,20 @@ TEST(Generator, ACopyRepeatsAndNoSeedDoesNot) {
 
 TEST(Generator, BadArgumentsAreNamedAndUseNoDraw) {
   Generator generator = default_rng(8);
-  EXPECT_THAT([&] { generator.random(3, {int32}); }, ThrowsMessage<TypeError>(HasSubstr("must be a float, not int32")));
+  EXPECT_THAT([&] { generator.random(3, {int32}); },
+              ThrowsMessage<TypeError>(HasSubstr("must be a float, not int32")));
   EXPECT_THAT([&] { generator.random(-1); }, ThrowsMessage<ValueError>(HasSubstr("random:")));
   EXPECT_THAT([&] { generator.uniform(2, 1); }, ThrowsMessage<ValueError>(HasSubstr("from 2 to 1")));
-  EXPECT_THAT([&] { generator.uniform(0, 1e39, 1, {float32}); }, ThrowsMessage<ValueError>(HasSubstr("finite")));
-  EXPECT_THAT([&] { generator.uniform(zeros(3), 1, 1); }, ThrowsMessage<ValueError>(HasSubstr("do not broadcast")));
+  EXPECT_THAT([&] { generator.uniform(0, 1e39, 1, {float32}); },
+              ThrowsMessage<ValueError>(HasSubstr("finite")));
+  EXPECT_THAT([&] { generator.uniform(zeros(3), 1, 1); },
+              ThrowsMessage<ValueError>(HasSubstr("do not broadcast")));
   EXPECT_THAT([&] { generator.normal(0, -1); }, ThrowsMessage<ValueError>(HasSubstr("negative")));
   EXPECT_THAT([&] { generator.integers(3, 3); }, ThrowsMessage<ValueError>(HasSubstr("[3, 3) is empty")));
-  EXPECT_THAT([&] { generator.integers(0, 257, 1, {uint8}); }, ThrowsMessage<ValueError>(HasSubstr("does not fit uint8")));
-  EXPECT_THAT([&] { generator.integers(0, 2.5); }, ThrowsMessage<TypeError>(HasSubstr("2.5 is not an integer")));
+  EXPECT_THAT([&] { generator.integers(0, 257, 1, {uint8}); },
+              ThrowsMessage<ValueError>(HasSubstr("does not fit uint8")));
+  EXPECT_THAT([&] { generator.integers(0, 2.5); },
+              ThrowsMessage<TypeError>(HasSubstr("2.5 is not an integer")));
   EXPECT_THAT([&] { generator.spawn(-1); }, ThrowsMessage<ValueError>(HasSubstr("negative")));
   EXPECT_EQ(generator.state().draws, 0);
 }

@@ -169,3 +169,33 @@ def test_a_running_sum_is_the_sum_so_far(shape, axis, device):
 
 def test_a_running_sum_of_positive_numbers_never_falls(device):
     assert np.all(np.diff(host(tw.cumsum(put(np.exp(5 * data(1, 20_000)), device)))) >= 0)
+
+
+@pytest.mark.parametrize(
+    ("left", "right", "dtype"),
+    [
+        ((70, 45), (45, 67), "float32"),
+        ((13, 1100), (1100, 12), "float32"),
+        ((2, 1, 65, 33), (3, 33, 64), "float32"),
+        ((2, 50, 40), (40, 70), "float64"),
+        ((64, 32), (32, 64), "float16"),
+        ((66, 31), (31, 65), "int8"),
+        ((66, 31), (31, 65), "bool"),
+    ],
+)
+def test_tiled_matrix_products(left, right, dtype, device):
+    rng = random.Random(dtype)
+    (a, our_a), (b, our_b) = (random_operand(rng, shape, dtype, device) for shape in (left, right))
+    product = (our_a * our_a) @ our_b
+    assert "as a matrix product" in tw.explain(product)
+    assert_same(product, reference.matmul(a * a, b))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "float32", "float64"])
+@pytest.mark.parametrize("shape", [(64, 128), (67, 101), (200, 9)])
+def test_transposed_operands_and_results(shape, dtype, device):
+    a, b = data(1, shape, dtype), data(2, shape[::-1], dtype)
+    ours, other = put(a, device), put(b, device)
+    assert_same(ours + other.T, a + b.T)
+    other.T[...] = ours * ours[::-1] + ours[:, ::-1]
+    assert_same(other, (a * a[::-1] + a[:, ::-1]).T)
