@@ -104,9 +104,9 @@ def measure(name: str, workload: Workload, inputs: Sequence[Any], libraries: Seq
         peers = [
             min(values) for library, values in times.items() if values and not library.startswith("Twinfold")
         ]
-        for library, batch in batches.items():
+        for label, batch in batches.items():
             # A peer that is far behind another needs no more precision.
-            if turn < 2 or library.startswith("Twinfold") or min(times[library]) < 1.5 * min(peers):
+            if turn < 2 or label.startswith("Twinfold") or min(times[label]) < 1.5 * min(peers):
                 time.sleep(REST_SECONDS)
-                times[library].append(batch())
+                times[label].append(batch())
     return Result(name, {library: statistics.median(values) for library, values in times.items()})

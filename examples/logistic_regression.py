@@ -31,9 +31,7 @@ def train(device: tw.Device) -> tuple[bytes, float]:
 def main() -> None:
     results = {device: train(device) for device in tw.devices()}
     for device, (weights, accuracy) in results.items():
-        print(
-            f"{device}: training accuracy {accuracy:.1%}, weights {np.frombuffer(weights, np.float32)[:4]} ..."
-        )
+        print(f"{device}: accuracy {accuracy:.1%}, weights {np.frombuffer(weights, np.float32)[:4]} ...")
     if len(set(results.values())) != 1 or min(accuracy for _, accuracy in results.values()) < 0.98:
         sys.exit("The devices disagree, or the model has not learned.")
     print("Every device has the same weights.")

@@ -25,7 +25,8 @@ def faults(folder: Path, layers: list[str]) -> Iterator[str]:
             else:
                 allowed = not header.startswith(("cuda", "nvrtc"))
             if not allowed:
-                yield f"{path.relative_to(ROOT)}:{number}: {folder.relative_to(ROOT)} must not include {header}"
+                place = f"{path.relative_to(ROOT)}:{number}"
+                yield f"{place}: {folder.relative_to(ROOT)} must not include {header}"
 
 
 def main() -> None:

@@ -89,10 +89,10 @@ def asarray(
     `copy=True` always copies, and `copy=False` makes a copy a ValueError.
     """
     if isinstance(source, Array):
-        if source.is_scalar:
-            source = source[...]
+        whole: Array = source[...] if source.is_scalar else source
         if dtype is None and device is None and not copy:
-            return source
+            return whole
+        source = whole
     elif has_memory(source) or isinstance(source, bytes | bytearray):
         source = share(source)
     elif hasattr(source, "__array__") and not isinstance(source, np.generic):

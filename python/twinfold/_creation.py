@@ -143,7 +143,7 @@ def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: Devi
 
 
 def copy(x: ArrayLike, /, order: str = "K") -> Array:
-    """A new array with the same elements, in C order ("C") or with its axes in the order of those of `x` ("K")."""
+    """A new array with the same elements, in C order ("C") or in the order of `x` ("K")."""
     if order not in ("C", "K"):
         raise UnsupportedError(f"copy takes the order 'C' or 'K', not {order!r}")
     return _core.copy(_core.ascontiguousarray(x) if order == "C" else x)

@@ -1,4 +1,4 @@
-"""One function for each row of the operation table. The build writes this module's stub from the same table."""
+"""One function for each row of the operation table. The build writes this module's stub from it too."""
 
 from ._operations import FUNCTIONS
 

@@ -48,7 +48,7 @@ def stats() -> dict[str, int]:
 
     `compiles`, `disk_hits`, `plans` and `launches` count kernels compiled, kernels read from the disk cache,
     graphs planned and kernels run. `allocations` counts buffers handed out. `bytes_in_use` and `bytes_cached`
-    are in buffers and in the pools now. `bytes_uploaded` and `bytes_downloaded` have crossed to and from GPUs.
+    are in buffers and in the pools now. `bytes_uploaded` and `bytes_downloaded` have crossed a GPU's link.
     `fallbacks` counts the times that work left Twinfold for NumPy.
     """
     return {**_core.stats(), "fallbacks": _fallback.count}

@@ -94,7 +94,7 @@ def fuse(*, device: DeviceLike = None, strict: bool = False) -> Callable[[Functi
 def fuse(function: Any = None, /, *, device: DeviceLike = None, strict: bool = False) -> Any:
     """Fuses a function's array work, over its arguments' own memory. Use as `@fuse` or `@fuse(device=...)`.
 
-    The function runs on every call, with Twinfold arrays in place of the arrays among its arguments, including
+    The function runs on every call, with Twinfold arrays in place of the arrays among its arguments, even
     those in tuples, lists and dicts. When it returns or raises, its results and its writes are complete.
     NumPy arrays in give NumPy arrays out, and Twinfold arrays in give Twinfold arrays out, without a copy.
 

@@ -1,4 +1,4 @@
-"""The pickled form of an array. Old pickles name `restore` here, so it must keep its place and old versions."""
+"""The pickled form of an array. Old pickles name `restore` here, so it must stay, and read them all."""
 
 from __future__ import annotations
 

@@ -65,7 +65,7 @@ def prod(
     *,
     where: ArrayLike = True,
 ) -> Array:
-    """The product over the given axes, or over all. Integers widen to 64 bits unless `dtype` says otherwise."""
+    """The product over the given axes, or over all. Integers widen to 64 bits unless `dtype` is given."""
     return deliver(_core.prod(_masked(x, where, True), axis, bool(keepdims), dtype), out)
 
 
@@ -170,7 +170,7 @@ def cumulative_sum(
     out: Any = None,
     include_initial: bool = False,
 ) -> Array:
-    """Running sums along an axis, which may be left out for a vector. `include_initial` starts them with 0."""
+    """Running sums along an axis, which a vector need not name. `include_initial` starts them with 0."""
     return deliver(_core.cumulative_sum(x, axis, dtype, bool(include_initial)), out)
 
 
@@ -183,7 +183,7 @@ def cumulative_prod(
     out: Any = None,
     include_initial: bool = False,
 ) -> Array:
-    """Running products along an axis, which may be left out for a vector. `include_initial` starts them with 1."""
+    """Running products along an axis, which a vector need not name. `include_initial` starts them with 1."""
     return deliver(_core.cumulative_prod(x, axis, dtype, bool(include_initial)), out)
 
 

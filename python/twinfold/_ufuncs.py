@@ -1,4 +1,4 @@
-"""The element-wise calls that the binding does not take itself: rarer operands, keywords and ufunc methods."""
+"""The element-wise calls that the binding does not take: rarer operands, keywords and ufunc methods."""
 
 from __future__ import annotations
 

@@ -1,4 +1,4 @@
-"""Random arrays. Each is a formula that fuses into the kernel that uses it, with the same bits on any device."""
+"""Random arrays. Each is a formula that fuses into the kernel that uses it, alike on every device."""
 
 from __future__ import annotations
 

@@ -87,8 +87,7 @@ class Host final : public Target {
   }
 
   void prefetch(Value* address) override {
-    Value *to_read = builder_.getInt32(0),
-          *into_every_level = builder_.getInt32(getenv("K_locality") ? atoi(getenv("K_locality")) : 3),
+    Value *to_read = builder_.getInt32(0), *into_every_level = builder_.getInt32(3),
           *as_data = builder_.getInt32(1);
     builder_.CreateIntrinsic(llvm::Intrinsic::prefetch, {builder_.getPtrTy()},
                              {pointer(ir::Space::global, address), to_read, into_every_level, as_data});

@@ -105,9 +105,8 @@ class Ptx final : public Target {
     });
   }
 
-  void prefetch(Value* address) override {
-    assembly(builder_.getVoidTy(), "prefetch.global.L2 [$0];", "l", {address}, true);
-  }
+  /// Other warps hide the latency, and PTX does not promise that a prefetch may have any address.
+  void prefetch(Value* /*address*/) override {}
   void barrier() override {
     assembly(builder_.getVoidTy(), "bar.sync 0;", "~{memory}", {}, true)->setConvergent();
   }

@@ -154,7 +154,7 @@ class Schedule {
     }
     if (std::ranges::any_of(nest_.outputs, [&](const Output& output) { return is_per_element(output); }))
       for_each_tile(terms, row, /*aligns_stores=*/true, [&](const Site& at, Terms& inner, Value chunk_start) {
-        if (passes > 0 && !tiling_.is_gpu && tiling_.prefetches_rows) prefetch_next_rows(at);
+        if (passes > 0 && tiling_.streams) prefetch_next_rows(at);
         emit_outputs(at, inner, per_element, step, chunk_start - column_begin_);
       });
     emit_outputs(rows, terms, per_row, step, number(0));
@@ -179,7 +179,6 @@ class Schedule {
 
     std::vector<Value> totals(reduced.size());
     for_each_tile(terms, row, /*aligns_stores=*/false, [&](const Site& at, Terms& inner, Value chunk_start) {
-      if (pass == 1 && tiling_.is_gpu && tiling_.prefetches_rows) prefetch_next_rows(at);
       if (pass == 1 && tiling_.prefetch_bytes > 0)
         for (int operand = 0; operand < std::ssize(cursors_); ++operand)
           if (is_loaded(operand)) at.tile().prefetch(cursors_[operand], number(tiling_.prefetch_bytes));
@@ -369,15 +368,9 @@ class Schedule {
 
   /// The last pass reads from the cache, which leaves the memory idle unless it is told what comes next.
   void prefetch_next_rows(const Site& at) {
-    const auto prefetch = [&] {
-      for (int operand = 0; operand < std::ssize(cursors_); ++operand)
-        if (is_loaded(operand) && cursors_[operand].operand.row != Stride::zero)
-          at.tile().prefetch(cursors_[operand], cursors_[operand].row_stride * tiling_.rows);
-    };
-    if (tiling_.is_gpu)
-      builder_.when(at.window.row + 3 * tiling_.rows <= row_end_, prefetch);
-    else
-      prefetch();
+    for (int operand = 0; operand < std::ssize(cursors_); ++operand)
+      if (is_loaded(operand) && cursors_[operand].operand.row != Stride::zero)
+        at.tile().prefetch(cursors_[operand], cursors_[operand].row_stride * tiling_.rows);
   }
 
   const Nest& nest_;

@@ -80,7 +80,7 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   const double bytes = static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes;
   tiling.streams =
       !tiling.is_single_chunk && bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
-  tiling.prefetches_rows = tiling.streams && tuning.prefetch_rows;
+
   tiling.prefetch_bytes = tiling.streams ? tuning.prefetch_bytes : 0;
   return tiling;
 }
@@ -138,13 +138,15 @@ int gpu_lanes(const Nest& nest, const Profile& profile, const Machine& machine) 
 }
 
 /// How many elements a reducing thread holds.
-int gpu_reduction_tile(const Nest& nest, const Profile& profile) {
+int gpu_reduction_tile(const Nest& nest, const Profile& profile, int lanes, std::int64_t columns) {
   const auto is_held = [&](const Operand& operand) {
     return operand.column != Stride::zero && (operand.row != Stride::zero || !nest.has_rows);
   };
   int held = 0;
   for (const Operand& operand : nest.operands) held += is_held(operand) ? operand.components : 0;
-  const int elements = gpu_tuning.reduction_bytes / std::max(profile.widest_term, 4);
+  const int most = gpu_tuning.reduction_bytes / std::max(profile.widest_term, 4);
+  const bool is_halved = lanes == 1 && !profile.reduces_down && columns <= most / 2 * gpu_tuning.largest_team;
+  const int elements = is_halved ? most / 2 : most;
   return fit(elements / ceil_pow2(ceil_div(std::max(held, 1), 2)), 4,
              profile.cost > 4 * gpu_tuning.cheap_cost ? 8 : 32);
 }
@@ -154,7 +156,7 @@ Tiling tile_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   const GpuTuning& tuning = gpu_tuning;
   Tiling tiling{.lanes = gpu_lanes(nest, profile, machine), .is_gpu = true, .is_single_chunk = true};
   const bool reduces = profile.reduces_along || profile.reduces_down;
-  const int tile = reduces ? gpu_reduction_tile(nest, profile)
+  const int tile = reduces ? gpu_reduction_tile(nest, profile, tiling.lanes, sizes.columns)
                    : profile.cost > tuning.cheap_cost
                        ? 4
                        : fit(tuning.map_bytes / std::max(profile.loaded_bytes, 1), 4, 16);
@@ -162,23 +164,15 @@ Tiling tile_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   const int runs = std::max(tile / tiling.lanes, 1);
   const std::int64_t row_runs = ceil_pow2(ceil_div(sizes.columns, tiling.lanes));
 
-  if (profile.transposes && !reduces &&
-      (tuning.turn_always || std::ranges::any_of(nest.operands, [](const Operand& operand) {
-         return operand.column != Stride::zero && operand.alignment < 16;
-       }))) {
+  if (profile.transposes && !reduces) {
     tiling.turns_in_warp = true;
     tiling.lanes = 1;
     tiling.rows = tuning.turn_rows / (profile.widest_term == 8 || profile.cost > tuning.cheap_cost ? 2 : 1);
     tiling.team_size = warp_size;
     tiling.band = tuning.turn_band;
-  } else if (profile.transposes && !reduces) {
-    tiling.rows = tiling.lanes = 4;
-    tiling.team_size = tiling.band = 8;
   } else if (!profile.reduces_along) {
     tiling.team_size = nest.has_rows ? fit(row_runs, 1, warp_size) : tuning.group_size;
-    tiling.runs = !nest.has_rows         ? runs
-                  : profile.reduces_down ? fit(row_runs / warp_size, 1, tuning.down_runs)
-                                         : fit(row_runs / warp_size, 1, runs);
+    tiling.runs = !nest.has_rows ? runs : profile.reduces_down ? 1 : fit(row_runs / warp_size, 1, runs);
     tiling.rows = nest.has_rows ? std::min(runs / tiling.runs, 16) : 1;
   } else if (row_runs > std::int64_t{runs} * tuning.largest_team && !profile.reduces_down) {
     tiling.team_size = tuning.group_size;
@@ -219,7 +213,7 @@ Cut cut_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bo
     const auto stacks = std::ranges::count_if(nest.outputs, &Output::goes_down);
     tiling.register_levels = std::min<int>(
         tuning.stack_registers / (stacks * tiling.width() * ceil_div(profile.widest_term, 4)), 4);
-    tiling.prefetches_rows = tuning.prefetch;
+
     const std::int64_t across =
         sizes.outer * ceil_div(sizes.columns, division.segment_columns) * tiling.team_size;
     const std::int64_t blocks =

@@ -30,14 +30,13 @@ struct Tiling {
   /// How many of those levels are in registers.
   int register_levels = 0;
   /// How far ahead along a row a reduction asks for its operands, in bytes.
-  int prefetch_bytes = 0;
+  std::int16_t prefetch_bytes = 0;
+  /// Fills the struct, whose bytes are part of a key.
+  std::array<std::int8_t, 1> unused{};
 
   bool is_gpu = false;
   /// A warp loads a transposed operand along its memory, and turns it over by exchanges.
   bool turns_in_warp = false;
-  bool prefetches_rows = false;
-  bool spare1 = false;
-  bool spare2 = false;
   /// If not, a segment is the whole row.
   bool is_segmented = true;
   /// A segment is one chunk, which stays in registers from one pass over it to the next.

@@ -1,32 +1,31 @@
-// The constants behind tiling.cpp, one table for each kind of machine.
+// The constants behind tiling.cpp and product.cpp, one table for each kind of machine.
 #pragma once
 
 #include <cstdint>
-#include <cstdlib>
-#define K(name, value) name = getenv("K_" #name) ? atoi(getenv("K_" #name)) : value
 
 namespace twinfold::kernel {
 
+/// Times are for float32 on two Zen 5 cores.
 struct CpuTuning {
-  int K(narrow_limit, 8);
+  int narrow_limit = 8;
   std::int64_t widest_fused_row = 1 << 16;
   /// Native vectors in a tile. Four hide the latency of long formulas.
-  int K(map_vectors, 4);
+  int map_vectors = 4;
   /// A reduction amortises its stack over more of them, if the body is cheap.
-  int K(reduction_vectors, 16);
-  int K(cheap_cost, 24);
+  int reduction_vectors = 16;
+  int tile_rows = 4;
+  int cheap_cost = 24;
   /// Beyond these, a tile is halved to spare registers and compile time.
-  int K(crowded_cost, 400);
-  int K(crowded_operands, 12);
+  int crowded_cost = 400;
+  int crowded_operands = 12;
   /// Columns in a segment that is reduced down the rows, so that the hot end of its stack stays in L1 and L2.
-  int K(column_segment, 4096);
-  int K(stack_levels, 12);
-  int K(prefetch_bytes, 0);
-  int K(prefetch_rows, 1);
-  int K(tile_rows, 4);
+  int column_segment = 4096;
+  int stack_levels = 12;
+  /// The distance of two vectors of 2^25 takes 7.0 ms with this, and 8.5 ms with none.
+  int prefetch_bytes = 1024;
 
   /// The side of the square that a transposing kernel finishes before it moves on.
-  int K(transpose_side, 256);
+  int transpose_side = 256;
   /// One thread's rates, in bytes and in vector operations for each nanosecond.
   double bytes_per_ns = 40;
   double operations_per_ns = 6;
@@ -37,36 +36,41 @@ struct CpuTuning {
   double streaming_share = 0.75;
 };
 
+/// Times are for float32 on an H100.
 struct GpuTuning {
-  int K(narrow_limit, 4);
-  int K(group_size, 256);
-  int K(largest_team, 512);
+  int narrow_limit = 4;
+  int group_size = 256;
+  int largest_team = 512;
   /// The bytes that each thread of a map should have in flight.
-  int K(map_bytes, 32);
-  int K(cheap_cost, 48);
-  /// A reducing thread holds this many bytes of each operand.
-  int K(reduction_bytes, 128);
-  /// Threads that a multiprocessor should hold at least, which leaves each 128 registers.
-  int K(resident_threads, 512);
+  int map_bytes = 32;
+  int cheap_cost = 48;
+  /// A reducing thread holds this many bytes of each operand, or half as many if each element needs an
+  /// address of its own: softmax of 100003 x 1001 takes 0.28 ms so, and 0.36 ms otherwise.
+  int reduction_bytes = 128;
+  /// Threads that a multiprocessor should hold at least, which leaves each 128 registers. With 768, the
+  /// normal product of 2^20 x 256 spills, and takes a fifth longer.
+  int resident_threads = 512;
   /// Threads to start for each multiprocessor when rows are cut into blocks.
-  int K(saturating_threads, 2048);
+  int saturating_threads = 4096;
   /// A block's partial result costs a row of scratch, which this keeps under 2%.
-  int K(least_block_rows, 64);
-  int K(stack_levels, 8);
-  int K(stack_registers, 32);
-  int K(prefetch, 1);
-  int K(fold_rows, 4);
-  int K(down_runs, 1);
-  int K(turn_rows, 16);
-  int K(turn_band, 4);
-  int K(turn_always, 0);
-  int K(product_rows, 4);
-  int K(product_depth, 16);
-  int K(product_register_levels, 1);
-  int K(product_groups, 2);
+  int least_block_rows = 64;
+  int stack_levels = 8;
+  /// The normal product of 2^16 x 4096 takes 0.71, 0.48 and 0.43 ms with 0, 32 and 64.
+  int stack_registers = 64;
+  /// Rows that are folded before they reach the stack. With 2, that of 2^18 x 1024 takes 14% longer.
+  int fold_rows = 8;
+  /// A transposing warp's rows, and the blocks that go down before they go across. Adding a transpose of 8191
+  /// x 8193 takes 0.29 ms, against 0.31 ms with 32 rows and 0.34 ms with a band of 8.
+  int turn_rows = 16;
+  int turn_band = 4;
+  /// A thread's tile of a matrix product. One of 4096^2 takes 10.1, 9.1 and 8.4 ms at depths 8, 16 and 32.
+  int product_rows = 4;
+  int product_depth = 32;
+  int product_register_levels = 1;
+  int product_groups = 2;
 };
 
-inline const CpuTuning cpu_tuning;
-inline const GpuTuning gpu_tuning;
+inline constexpr CpuTuning cpu_tuning;
+inline constexpr GpuTuning gpu_tuning;
 
 }  // namespace twinfold::kernel

@@ -1,7 +1,7 @@
 """Array programs as Python source, the ways to run one, and the shrinking of one that fails.
 
 A program's names: `xp` is Twinfold or its reference, `given` takes in an input, `fuse` decorates the body,
-`outside` exports an array to NumPy, `inside` wraps an export again, and `seen` records values as they are then.
+`outside` exports an array to NumPy, `inside` wraps an export again, and `seen` records values.
 """
 
 import dataclasses

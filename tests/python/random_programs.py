@@ -129,7 +129,8 @@ class Generator:
                 *[self.indexed(name)] * 4,
                 f"{name}.T",
                 f"xp.permute_dims({name}, {tuple(self.random.sample(range(len(shape)), len(shape)))})",
-                f"{name}.reshape({self.choose([(size,), (factor, size // factor), (size // factor, factor), shape[::-1]])})",
+                f"{name}.reshape("
+                f"{self.choose([(size,), (factor, size // factor), (size // factor, factor), shape[::-1]])})",
                 f"xp.broadcast_to({name}, {(2, *(3 if n == 1 else n for n in shape))})",
             ]
         )
@@ -181,7 +182,8 @@ class Generator:
             lambda: f"xp.copy({x})",
             *[lambda: self.reduction(x)] * 2,
             lambda: (
-                f"({x} - xp.{self.choose(['max', 'mean', 'sum'])}({x}, axis={self.axes(len(shape), True)}, keepdims=True))"
+                f"({x} - xp.{self.choose(['max', 'mean', 'sum'])}"
+                f"({x}, axis={self.axes(len(shape), True)}, keepdims=True))"
             ),
             lambda: self.product(x),
         ]
@@ -198,7 +200,8 @@ class Generator:
                 [shape[1:], shape[::-1], tuple(self.choose([1, n]) for n in shape), shape[:1]]
             )
         transposed = self.chance(0.2)
-        source = f"data({self.random.randrange(1000)}, {shape[::-1] if transposed else shape}, {self.choose(self.dtypes)!r}"
+        source = f"data({self.random.randrange(1000)}, {shape[::-1] if transposed else shape}, "
+        source += repr(self.choose(self.dtypes))
         source += ", special=True)" if self.special else ")"
         if self.chance(0.08):
             source = f"{self.choose(['swapped', 'unaligned'])}({source})"
@@ -225,7 +228,8 @@ class Generator:
         if self.chance(0.5):
             return f"{target} {self.choose(OPERATORS)}= {source}"
         if self.chance(0.15) and isinstance(written, np.ndarray):
-            return f"xp.{self.choose(['add', 'multiply'])}({self.window(self.variable(), written.shape)}, {source}, out={target})"
+            function = self.choose(["add", "multiply"])
+            return f"xp.{function}({self.window(self.variable(), written.shape)}, {source}, out={target})"
         if written.dtype.kind in "iu" and not np.can_cast(np.result_type(self.value(source)), written.dtype):
             source = f"xp.astype({source}, {written.dtype.name!r})" if source not in NUMBERS else "3"
         return f"{target if target != name else name + '[...]'} = {source}"

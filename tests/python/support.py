@@ -76,7 +76,7 @@ def special_values(dtype):
 
 
 def data(seed, shape, dtype="float32", special=False):
-    """Floats in [-4, 4), or integers of all sizes. With `special`, one element in eight is a special value."""
+    """Floats in [-4, 4), or integers of all sizes. With `special`, one in eight is a special value."""
     dtype = np.dtype(dtype)
     shape = (shape,) if isinstance(shape, int) else shape
     bits = _random_bits(seed, math.prod(shape))
@@ -121,7 +121,7 @@ def bits_of(x):
 
 
 def difference(actual, expected):
-    """How two arrays differ in shape, dtype or bits, or None. NumPy's NaNs have no fixed bits, so any two match."""
+    """How two arrays differ in shape, dtype or bits, or None. Any two NaNs match, since NumPy's vary."""
     actual, expected = host(actual), host(expected)
     if (actual.shape, actual.dtype) != (expected.shape, expected.dtype):
         return f"got {actual.dtype}{actual.shape}, expected {expected.dtype}{expected.shape}"
@@ -129,7 +129,7 @@ def difference(actual, expected):
     if not wrong.any():
         return None
     first = tuple(map(int, np.argwhere(wrong)[0]))
-    return f"{wrong.sum()} of {wrong.size} differ; at {first} got {actual[first]!r}, expected {expected[first]!r}"
+    return f"{wrong.sum()} of {wrong.size} differ; at {first}, {actual[first]!r} != {expected[first]!r}"
 
 
 def assert_same(actual, expected, context=""):

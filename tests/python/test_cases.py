@@ -1,4 +1,4 @@
-"""Cases that array libraries get wrong, on every device, fused and unfused, small and spanning many blocks."""
+"""Cases that array libraries get wrong, on every device, fused and unfused, small and large."""
 
 import gc
 

@@ -23,7 +23,7 @@ def random_shape(rng, device):
 
 
 def random_operand(rng, shape, dtype, device, special=False):
-    """The same values in NumPy and in Twinfold, with the axes permuted, padded, strided or reversed in memory."""
+    """The same values in NumPy and in Twinfold, laid out permuted, padded, strided or reversed."""
     order = rng.sample(range(len(shape)), len(shape)) if rng.random() < 0.4 else list(range(len(shape)))
     steps = [rng.choice([1, 1, 1, 1, -1, 2]) for _ in shape]
     pads = [rng.choice([0, 0, 1]) for _ in shape]

@@ -1,0 +1,41 @@
+"""Random arrays from Python. The distributions themselves are tested in C++."""
+
+import pickle
+
+import numpy as np
+import pytest
+
+import twinfold as tw
+
+DRAWS = {
+    "random": lambda rng, **options: rng.random(**options),
+    "uniform": lambda rng, **options: rng.uniform(1, 5, dtype=tw.float32, **options),
+    "integers": lambda rng, **options: rng.integers(-3, 1000, **options),
+    "normal": lambda rng, **options: rng.normal(2, 3, **options),
+    "standard_normal": lambda rng, **options: rng.standard_normal(dtype=tw.float32, **options),
+}
+
+
+@pytest.mark.parametrize("draw", DRAWS.values(), ids=DRAWS)
+def test_an_element_depends_only_on_seed_draw_and_position(draw, device):
+    short = draw(tw.random.default_rng(7), size=(5, 7), device=device).to_device("cpu")
+    long = draw(tw.random.default_rng(7), size=1000, device="cpu")
+    assert np.asarray(short).tobytes() == np.asarray(long)[:35].tobytes()
+
+
+def test_a_draw_fuses_into_its_consumer():
+    before = tw.stats()
+    mean = tw.mean(tw.random.default_rng(1).random(10**6, device="cpu"))
+    assert abs(float(mean) - 0.5) < 0.002
+    after = tw.stats()
+    assert (
+        after["bytes_in_use"] + after["bytes_cached"] - before["bytes_in_use"] - before["bytes_cached"]
+        < 10**5
+    )
+
+
+def test_draws_and_children_differ_and_a_pickled_generator_carries_on():
+    rng = tw.random.default_rng(3)
+    firsts = [float(each.random()) for each in [rng, rng, *rng.spawn(2), *rng.spawn(1)]]
+    assert len(set(firsts)) == 5
+    assert float(pickle.loads(pickle.dumps(rng)).random()) == float(rng.random())
