@@ -1,4 +1,4 @@
-// Fills an N x M matrix A and a vector x on the host, and computes y = A^T (A x) in one pass over A.
+// Fills an N x M matrix A and a vector x in managed memory, and computes y = A^T (A x) in one pass over A.
 // Usage: normal_product [N M]
 #include <iostream>
 #include <random>
@@ -10,11 +10,12 @@ namespace {
 
 tw::Array random_array(const tw::Shape& shape, tw::Device device) {
   std::minstd_rand engine(shape.size());
-  const tw::Array array = tw::empty(shape, {.dtype = tw::float32, .device = tw::cpu});
-  const tw::Export access(array);
-  std::generate_n(static_cast<float*>(access.data()), array.size(),
+  tw::Array array =
+      tw::empty(shape, {.dtype = tw::float32, .device = device, .memory = tw::MemoryKind::managed});
+  const tw::HostAccess<float> elements(array);
+  std::generate_n(elements.data(), array.size(),
                   [&] { return std::uniform_real_distribution<float>()(engine); });
-  return array.to_device(device);
+  return array;
 }
 
 }  // namespace

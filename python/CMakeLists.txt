@@ -9,7 +9,9 @@ set(package ${CMAKE_CURRENT_BINARY_DIR}/twinfold)
 
 file(GLOB binding_sources CONFIGURE_DEPENDS binding/*.cpp)
 nanobind_add_module(twinfold_python NOMINSIZE NB_SUPPRESS_WARNINGS ${binding_sources})
-target_link_libraries(twinfold_python PRIVATE twinfold Python::NumPy)
+target_link_libraries(twinfold_python PRIVATE twinfold)
+# First, because Debian puts the system's NumPy headers among Python's own.
+target_include_directories(twinfold_python SYSTEM BEFORE PRIVATE ${Python_NumPy_INCLUDE_DIRS})
 target_compile_definitions(twinfold_python PRIVATE TWINFOLD_VERSION="${PROJECT_VERSION}")
 set_target_properties(twinfold_python PROPERTIES
   OUTPUT_NAME _core LIBRARY_OUTPUT_DIRECTORY ${package} INSTALL_RPATH $ORIGIN)

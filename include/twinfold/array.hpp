@@ -44,6 +44,9 @@ class Array {
   std::int64_t size() const;
   DType dtype() const;
   Device device() const;
+  MemoryKind memory() const;
+  /// Whether the host can touch its memory: on the CPU, managed or pinned.
+  bool is_host_accessible() const;
   bool is_read_only() const;
   /// True for wrapped memory in the other byte order.
   bool is_byte_swapped() const;

@@ -13,12 +13,18 @@ struct CreationOptions {
   std::optional<Device> device{};
 };
 
+struct AllocationOptions {
+  std::optional<DType> dtype{};
+  std::optional<Device> device{};
+  MemoryKind memory = MemoryKind::ordinary;
+};
+
 /// The elements are unspecified.
-Array empty(const Shape& shape, const CreationOptions& options = {});
-Array zeros(const Shape& shape, const CreationOptions& options = {});
-Array ones(const Shape& shape, const CreationOptions& options = {});
+Array empty(const Shape& shape, const AllocationOptions& options = {});
+Array zeros(const Shape& shape, const AllocationOptions& options = {});
+Array ones(const Shape& shape, const AllocationOptions& options = {});
 /// The dtype defaults to that of `value`.
-Array full(const Shape& shape, Scalar value, const CreationOptions& options = {});
+Array full(const Shape& shape, Scalar value, const AllocationOptions& options = {});
 
 /// These take their shape, order in memory and defaults from `x`.
 Array empty_like(const Array& x, const CreationOptions& options = {});

@@ -1,6 +1,8 @@
 // Names of the places where arrays live and kernels run.
 #pragma once
 
+#include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -33,6 +35,28 @@ class Device {
 };
 
 inline constexpr Device cpu{};
+
+/// Where a fused function sends its work on host arrays: by default nowhere, else through a device, or
+/// through whichever is faster.
+struct Placement {
+  constexpr Placement() = default;
+  constexpr Placement(Device through) : device(through) {}
+  /// "auto", or a device's name.
+  explicit Placement(std::string_view name);
+
+  std::optional<Device> device;
+  bool is_automatic = false;
+
+  friend constexpr bool operator==(const Placement&, const Placement&) = default;
+};
+
+/// What an array on a GPU is stored in. On the CPU all four are ordinary memory.
+enum class MemoryKind : std::uint8_t {
+  ordinary,
+  pitched,  ///< each row starts at a multiple of 512 bytes
+  managed,  ///< the host can touch it too, and its pages move to whoever does
+  pinned,   ///< page-locked host memory, which the GPU reads and writes over the link
+};
 
 /// The CPU, then every usable GPU.
 std::vector<Device> devices();

@@ -7,6 +7,7 @@
 #include <tuple>
 
 #include "twinfold/array.hpp"
+#include "twinfold/future.hpp"
 
 namespace twinfold {
 
@@ -14,8 +15,7 @@ namespace twinfold {
 /// them can wait and fuse. It belongs to the thread that made it. Calls nest, and fuse across the nesting.
 class FusedCall {
  public:
-  /// With a `device`, work on host arrays is sent through it.
-  explicit FusedCall(std::optional<Device> device = {});
+  explicit FusedCall(Placement placement = {});
   FusedCall(const FusedCall&) = delete;
   FusedCall& operator=(const FusedCall&) = delete;
   /// If `finish` was not reached, as when the function throws, does the same with no outputs.
@@ -24,15 +24,24 @@ class FusedCall {
   void borrow(const Array& argument);
   /// Settles the outputs, the writes to the arguments, and every surviving value that reads their memory.
   void finish(std::span<const Array> outputs);
+  /// The same, but leaves the work to go on in the background. `on_done` is called once, on any thread, with
+  /// the work's error or with null.
+  void submit(std::span<const Array> outputs, std::function<void(std::exception_ptr)> on_done);
+
+  /// Whether an argument is in memory that others can touch.
+  bool borrows_outside_memory() const { return borrows_outside_memory_; }
 
   /// Whether the calling thread is inside a fused function.
   static bool is_active();
 
  private:
-  Device outer_device_;
+  void finish(std::span<const Array> outputs, bool may_wait);
+
+  Placement outer_;
   std::size_t first_borrowed_;
   std::uint64_t start_ = 0;
   bool finished_ = false;
+  bool borrows_outside_memory_ = false;
 };
 
 namespace detail {
@@ -53,38 +62,85 @@ void for_each_array(const T& value, const Visit& visit) {
   }
 }
 
+template <class Result>
+std::vector<Array> arrays_in(const Result& result) {
+  std::vector<Array> arrays;
+  for_each_array(result, [&](const Array& array) { arrays.push_back(array); });
+  return arrays;
+}
+
+template <class... Arguments>
+void borrow_all(FusedCall& call, const Arguments&... arguments) {
+  (for_each_array(arguments, [&](const Array& argument) { call.borrow(argument); }), ...);
+}
+
+/// Submits a call whose function has given `value`.
+template <class T>
+Future<T> future_of(FusedCall& call, std::shared_future<T> value) {
+  std::vector<Array> outputs;
+  if constexpr (!std::is_void_v<T>) {
+    try {
+      outputs = arrays_in(value.get());
+    } catch (...) {  // NOLINT(bugprone-empty-catch): `value` keeps it
+    }
+  }
+  const auto outcome = std::make_shared<Outcome<T>>();
+  call.submit(outputs, [outcome, value](std::exception_ptr error) {
+    outcome->finish_with([&]() -> T {
+      // The function's own error comes first.
+      value.get();
+      if (error) std::rethrow_exception(error);
+      return value.get();
+    });
+  });
+  Loans loans;
+  if (call.borrows_outside_memory()) loans.emplace_back(nullptr, [outcome](const void*) { outcome->wait(); });
+  return {outcome, std::move(loans)};
+}
+
 }  // namespace detail
 
 template <class Function>
 class Fused {
  public:
-  Fused(Function function, std::optional<Device> device) : function_(std::move(function)), device_(device) {}
+  Fused(Function function, Placement placement) : function_(std::move(function)), placement_(placement) {}
 
   template <class... Arguments>
   auto operator()(Arguments&&... arguments) const {
-    FusedCall call(device_);
-    (detail::for_each_array(arguments, [&](const Array& argument) { call.borrow(argument); }), ...);
+    FusedCall call(placement_);
+    detail::borrow_all(call, arguments...);
     if constexpr (std::is_void_v<std::invoke_result_t<Function&, Arguments...>>) {
       std::invoke(function_, std::forward<Arguments>(arguments)...);
       call.finish({});
     } else {
       auto result = std::invoke(function_, std::forward<Arguments>(arguments)...);
-      std::vector<Array> outputs;
-      detail::for_each_array(result, [&](const Array& output) { outputs.push_back(output); });
-      call.finish(outputs);
+      call.finish(detail::arrays_in(result));
       return result;
     }
   }
 
+  /// Runs the function now, and its array work in the background. The future carries any error of either, and
+  /// borrows the arguments' memory until it is done.
+  template <class... Arguments>
+  auto submit(Arguments&&... arguments) const {
+    using Result = std::decay_t<std::invoke_result_t<Function&, Arguments...>>;
+    FusedCall call(placement_);
+    detail::borrow_all(call, arguments...);
+    std::packaged_task<Result()> task(
+        [&] { return std::invoke(function_, std::forward<Arguments>(arguments)...); });
+    task();
+    return detail::future_of(call, task.get_future().share());
+  }
+
  private:
   mutable Function function_;
-  std::optional<Device> device_;
+  Placement placement_;
 };
 
 /// `function`, with its array work fused. It runs on every call; only the compiled kernels are cached.
 template <class Function>
-Fused<Function> fuse(Function function, std::optional<Device> device = {}) {
-  return {std::move(function), device};
+Fused<Function> fuse(Function function, Placement placement = {}) {
+  return {std::move(function), placement};
 }
 
 }  // namespace twinfold

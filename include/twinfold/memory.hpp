@@ -35,8 +35,8 @@ Array view(Range&& range) {
   return view(std::ranges::data(range), std::ranges::size(range));
 }
 
-/// Direct access to an array's memory, on its own device, for as long as this guard lives.
-/// It first finishes all the pending work that reads or writes the array.
+/// Direct access to an array's memory for as long as this guard lives: on its own device, and on the host too
+/// if it is managed or pinned. It first finishes all the pending work that reads or writes the array.
 class Export {
  public:
   explicit Export(Array array);
@@ -51,6 +51,51 @@ class Export {
  private:
   Array array_;
   void* data_;
+};
+
+namespace detail {
+void check_host_access(const Array& array, DType dtype, bool writes);
+}
+
+/// Typed access to the elements of an array that the host can touch.
+template <Element T>
+class HostAccess {
+ public:
+  explicit HostAccess(const Array& array) : access_(checked(array)) {}
+
+  T* data() const { return static_cast<T*>(access_.data()); }
+  /// Takes an index for each axis, and checks none.
+  T& operator()(std::integral auto... indices) const {
+    const std::int64_t* stride = strides_.begin();
+    auto* place = static_cast<std::byte*>(access_.data());
+    ((place += static_cast<std::int64_t>(indices) * *stride++), ...);
+    return *reinterpret_cast<T*>(place);
+  }
+
+ private:
+  static const Array& checked(const Array& array) {
+    detail::check_host_access(array, dtype_of<T>, !std::is_const_v<T>);
+    return array;
+  }
+
+  Export access_;
+  Dims strides_ = access_.array().strides();
+};
+
+/// Fits Twinfold between the launches of a CUDA program. While it lives, this thread's work on the device
+/// goes on the stream, and neither work on wrapped device memory nor an `Export` of Twinfold's waits for the
+/// GPU.
+class StreamScope {
+ public:
+  /// `stream` is a `cudaStream_t` or a `CUstream` of the device's primary context.
+  explicit StreamScope(void* stream, Device device = Device::cuda());
+  StreamScope(const StreamScope&) = delete;
+  StreamScope& operator=(const StreamScope&) = delete;
+  ~StreamScope();
+
+ private:
+  void* outer_stream_;
+  Device outer_device_;
 };
 
 }  // namespace twinfold

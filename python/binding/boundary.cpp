@@ -119,12 +119,24 @@ nb::object Boundary::enter_foreign(nb::handle argument, nb::handle label) {
   return shared;
 }
 
-nb::object Boundary::leave(nb::handle result) {
+std::pmr::vector<Array> Boundary::outputs_of(nb::handle result) {
   std::pmr::vector<Array> outputs(&memory_);
   collect(result, outputs);
   if (took_numpy_ && !took_twinfold_)
     for (const Mutable& container : mutables_) collect(container.inner, outputs);
-  call_.finish(outputs);
+  return outputs;
+}
+
+nb::object Boundary::leave(nb::handle result) {
+  call_.finish(outputs_of(result));
+  return deliver(result);
+}
+
+void Boundary::submit(nb::handle result, std::function<void(std::exception_ptr)> on_done) {
+  call_.submit(outputs_of(result), std::move(on_done));
+}
+
+nb::object Boundary::deliver(nb::handle result) {
   if (counterparts_.empty()) return nb::borrow(result);
   for (const Mutable& container : mutables_) write_back(container);
   return restore(result);

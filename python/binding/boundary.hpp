@@ -35,13 +35,16 @@ class Counterparts {
 class Boundary {
  public:
   /// `fused` is the Python object being called.
-  Boundary(nb::handle fused, std::optional<Device> device) : fused_(fused), call_(device) {}
+  Boundary(nb::handle fused, Placement placement) : fused_(fused), call_(placement) {}
 
   /// `argument` as the function should see it, with every array in it wrapped and borrowed.
   /// `label` is its position or keyword, for messages.
   nb::object enter(nb::handle argument, nb::handle label);
   /// Settles the call, and gives `result` as the caller should see it.
   nb::object leave(nb::handle result);
+  /// The same in two steps: `submit` starts the work, and `deliver` follows once that is done.
+  void submit(nb::handle result, std::function<void(std::exception_ptr)> on_done);
+  nb::object deliver(nb::handle result);
 
   /// For the call's other short lists, which then need no allocation.
   std::pmr::memory_resource* memory() { return &memory_; }
@@ -57,6 +60,7 @@ class Boundary {
   nb::object enter_ndarray(nb::handle argument, nb::handle ndarray);
   nb::object enter_container(nb::handle container, nb::handle label);
   nb::object enter_foreign(nb::handle argument, nb::handle label);
+  std::pmr::vector<Array> outputs_of(nb::handle result);
   void collect(nb::handle value, std::pmr::vector<Array>& outputs);
   nb::object restore(nb::handle value);
   nb::object restore_items(nb::handle container);

@@ -91,6 +91,10 @@ void bind_exchange(nb::module_& module) {
   module.def("export_tensor", export_tensor);
   module.def("view_of_address", view_of_address, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
              nb::arg(), nb::arg());
+  module.def("stream_scope", [](std::uintptr_t stream, Device device) {
+    return nb::capsule(new StreamScope(reinterpret_cast<void*>(stream), device),
+                       [](void* scope) noexcept { delete static_cast<StreamScope*>(scope); });
+  });
   module.def("standing_address", standing_address);
 }
 

@@ -7,14 +7,23 @@
 namespace twinfold::python {
 namespace {
 
-template <class First, Array (*create)(const First&, const CreationOptions&)>
-Array created(const First& first, MaybeDType dtype, MaybeDevice device) {
-  return create(first, {dtype, device});
+constexpr std::array<std::string_view, 4> memory_names{"ordinary", "pitched", "managed", "pinned"};
+
+MemoryKind to_memory(const std::string& name) {
+  const auto* found = std::ranges::find(memory_names, name);
+  if (found == memory_names.end())
+    throw ValueError("memory must be 'ordinary', 'pitched', 'managed' or 'pinned', not '" + name + "'");
+  return static_cast<MemoryKind>(found - memory_names.begin());
 }
 
-template <class First, Array (*create)(const First&, Scalar, const CreationOptions&)>
-Array filled(const First& first, Scalar value, MaybeDType dtype, MaybeDevice device) {
-  return create(first, value, {dtype, device});
+template <Array (*create)(const Shape&, const AllocationOptions&)>
+Array allocated(const Shape& shape, MaybeDType dtype, MaybeDevice device, const std::string& memory) {
+  return create(shape, {dtype, device, to_memory(memory)});
+}
+
+template <Array (*create)(const Array&, const CreationOptions&)>
+Array created_like(const Array& x, MaybeDType dtype, MaybeDevice device) {
+  return create(x, {dtype, device});
 }
 
 std::optional<Operand> to_bound(nb::handle bound, Array& wrapped) {
@@ -22,14 +31,24 @@ std::optional<Operand> to_bound(nb::handle bound, Array& wrapped) {
 }
 
 void bind_creation(nb::module_& module) {
-  define(module, "empty", created<Shape, empty>);
-  define(module, "zeros", created<Shape, zeros>);
-  define(module, "ones", created<Shape, ones>);
-  define(module, "full", filled<Shape, full>);
-  define(module, "empty_like", created<Array, empty_like>);
-  define(module, "zeros_like", created<Array, zeros_like>);
-  define(module, "ones_like", created<Array, ones_like>);
-  define(module, "full_like", filled<Array, full_like>);
+  define(module, "empty", allocated<empty>);
+  define(module, "zeros", allocated<zeros>);
+  define(module, "ones", allocated<ones>);
+  define(
+      module, "full",
+      +[](const Shape& shape, Scalar value, MaybeDType dtype, MaybeDevice device, const std::string& memory) {
+        return full(shape, value, {dtype, device, to_memory(memory)});
+      });
+  define(
+      module, "memory_of",
+      +[](const Array& x) { return std::string(memory_names[static_cast<std::size_t>(x.memory())]); });
+  define(module, "empty_like", created_like<empty_like>);
+  define(module, "zeros_like", created_like<zeros_like>);
+  define(module, "ones_like", created_like<ones_like>);
+  define(
+      module, "full_like", +[](const Array& x, Scalar value, MaybeDType dtype, MaybeDevice device) {
+        return full_like(x, value, {dtype, device});
+      });
   define(
       module, "arange", +[](Scalar start, Scalar stop, Scalar step, MaybeDType dtype, MaybeDevice device) {
         return arange(start, stop, step, {dtype, device});

@@ -15,7 +15,7 @@ struct FusedObject {
   PyObject header;
   vectorcallfunc vectorcall;
   PyObject* function;
-  std::optional<Device> device;
+  Placement placement;
   bool strict;
 };
 
@@ -33,28 +33,53 @@ nb::object invoke(const FusedObject& fused, PyObject* const* arguments, std::siz
   return nb::steal(result);
 }
 
+/// Runs the function inside the boundary. If it raises, the result is null and Python's error is set.
+nb::object call_within(Boundary& boundary, const FusedObject& fused, PyObject* const* arguments,
+                       Py_ssize_t count, PyObject* keywords) {
+  const Py_ssize_t total = count + (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
+  std::pmr::vector<nb::object> inner(boundary.memory());
+  inner.reserve(static_cast<std::size_t>(total));
+  for (Py_ssize_t i = 0; i < total; ++i) {
+    const nb::object label = i < count ? nb::int_(i) : nb::borrow(PyTuple_GET_ITEM(keywords, i - count));
+    inner.push_back(boundary.enter(arguments[i], label));
+  }
+  static_assert(sizeof(nb::object) == sizeof(PyObject*));
+  return invoke(fused, reinterpret_cast<PyObject* const*>(inner.data()), static_cast<std::size_t>(count),
+                keywords);
+}
+
 PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count_and_flag, PyObject* keywords) {
   return guarded([&] {
-    const FusedObject& fused = fused_of(self);
-    const Py_ssize_t count = PyVectorcall_NARGS(count_and_flag);
-    const Py_ssize_t total = count + (keywords != nullptr ? PyTuple_GET_SIZE(keywords) : 0);
-
-    Boundary boundary(self, fused.device);
-    std::pmr::vector<nb::object> inner(boundary.memory());
-    inner.reserve(static_cast<std::size_t>(total));
-    for (Py_ssize_t i = 0; i < total; ++i) {
-      const nb::object label = i < count ? nb::int_(i) : nb::borrow(PyTuple_GET_ITEM(keywords, i - count));
-      inner.push_back(boundary.enter(arguments[i], label));
-    }
-
-    static_assert(sizeof(nb::object) == sizeof(PyObject*));
-    const nb::object result = invoke(fused, reinterpret_cast<PyObject* const*>(inner.data()),
-                                     static_cast<std::size_t>(count), keywords);
+    Boundary boundary(self, fused_of(self).placement);
+    const nb::object result =
+        call_within(boundary, fused_of(self), arguments, PyVectorcall_NARGS(count_and_flag), keywords);
     if (result.is_valid()) return boundary.leave(result);
     // What the function did before it raised still stands.
     nb::python_error error;
     boundary.leave(nb::none());
     throw std::move(error);
+  });
+}
+
+/// `values` are the positional arguments and then those named by `keywords`. When the work is done, `on_done`
+/// gets a function that returns the result or raises the error.
+void submit(nb::handle self, const nb::tuple& values, const nb::tuple& keywords, nb::handle on_done) {
+  const FusedObject& fused = fused_of(self.ptr());
+  const auto boundary = std::make_shared<Boundary>(self, fused.placement);
+  const nb::object result =
+      call_within(*boundary, fused, PySequence_Fast_ITEMS(values.ptr()),
+                  static_cast<Py_ssize_t>(values.size() - keywords.size()), keywords.ptr());
+  const auto error = std::make_shared<std::exception_ptr>();
+  if (!result.is_valid()) *error = std::make_exception_ptr(nb::python_error());
+  const nb::object outcome = nb::cpp_function([=] {
+    nb::object delivered = boundary->deliver(*error ? nb::none() : result);
+    if (*error) std::rethrow_exception(std::exchange(*error, nullptr));
+    return delivered;
+  });
+  const auto callback = keep_alive(python_function("functools", "partial")(on_done, outcome));
+  boundary->submit(*error ? nb::none() : result, [callback, slot = error.get()](std::exception_ptr late) {
+    if (!*slot) *slot = std::move(late);
+    call_from_any_thread(callback);
   });
 }
 
@@ -68,7 +93,9 @@ PyObject* create(PyTypeObject* type, PyObject* arguments, PyObject*) {
     FusedObject& fused = fused_of(self.ptr());
     fused.vectorcall = call;
     fused.function = Py_NewRef(function);
-    fused.device = unless_none<to_device>(device);
+    fused.placement = device == Py_None         ? Placement()
+                      : PyUnicode_Check(device) ? Placement(nb::borrow<nb::str>(device).c_str())
+                                                : Placement(to_device(device));
     fused.strict = strict != 0;
     return self;
   });
@@ -88,11 +115,6 @@ void deallocate(PyObject* self) {
   Py_DECREF(type);
 }
 
-/// Makes a fused function in a class a method, as a plain one would be.
-PyObject* bind_to_instance(PyObject* self, PyObject* instance, PyObject*) {
-  return instance == nullptr || instance == Py_None ? Py_NewRef(self) : PyMethod_New(self, instance);
-}
-
 }  // namespace
 
 void bind_fused(nb::module_& module) {
@@ -103,13 +125,14 @@ void bind_fused(nb::module_& module) {
                    slot(Py_tp_dealloc, deallocate),
                    slot(Py_tp_traverse, traverse),
                    slot(Py_tp_call, PyVectorcall_Call),
-                   slot(Py_tp_descr_get, bind_to_instance),
+
                    slot(Py_tp_members, members.data()),
                    PyType_Slot{}};
   PyType_Spec spec{"twinfold._core.Fused", sizeof(FusedObject), 0,
                    Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_HAVE_GC | Py_TPFLAGS_HAVE_VECTORCALL,
                    slots.data()};
   module.attr("Fused") = checked(PyType_FromSpec(&spec));
+  module.def("submit", submit);
   module.def("is_fusing", FusedCall::is_active);
   module.def("is_strict", [] { return strict_calls > 0; });
 }

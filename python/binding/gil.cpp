@@ -11,13 +11,18 @@ void resume(void* state) {
   if (state != nullptr) parking_at_exit([&] { PyEval_RestoreThread(static_cast<PyThreadState*>(state)); });
 }
 
-void release(PyObject* object) {
+template <class Body>
+void with_gil(const Body& body) {
   if (is_exiting()) return;
   parking_at_exit([&] {
     const PyGILState_STATE state = PyGILState_Ensure();
-    Py_DECREF(object);
+    body();
     PyGILState_Release(state);
   });
+}
+
+void release(PyObject* object) {
+  with_gil([&] { Py_DECREF(object); });
 }
 
 }  // namespace
@@ -25,5 +30,12 @@ void release(PyObject* object) {
 void release_gil_when_blocking() { set_blocking_hooks({suspend, resume}); }
 
 std::shared_ptr<const void> keep_alive(nb::handle object) { return {Py_NewRef(object.ptr()), release}; }
+
+void call_from_any_thread(const std::shared_ptr<const void>& function) {
+  auto* const object = static_cast<PyObject*>(const_cast<void*>(function.get()));
+  with_gil([&] {
+    if (!nb::steal(PyObject_CallNoArgs(object)).is_valid()) PyErr_WriteUnraisable(object);
+  });
+}
 
 }  // namespace twinfold::python

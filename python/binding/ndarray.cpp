@@ -22,7 +22,7 @@ void deallocate_export(PyObject* self) {
 }
 
 void require_host(const Array& array) {
-  if (array.device().is_cpu()) return;
+  if (array.is_host_accessible()) return;
   throw TypeError("an array on " + array.device().name() +
                   " does not move to the host by itself; copy it with .to_device('cpu')");
 }

@@ -24,6 +24,7 @@ from ._evaluation import *
 from ._exchange import *
 from ._fallback import *
 from ._fuse import *
+from ._futures import *
 from ._manipulation import *
 from ._printing import *
 from ._product import *

@@ -26,19 +26,29 @@ __all__ = [
 ]
 
 
-def empty(shape: ShapeLike, dtype: DTypeLike = None, *, device: DeviceLike = None) -> Array:
-    """An array whose elements are unspecified. The dtype defaults to float64."""
-    return _core.empty(shape, dtype, device)
+def empty(
+    shape: ShapeLike, dtype: DTypeLike = None, *, device: DeviceLike = None, memory: str = "ordinary"
+) -> Array:
+    """An array whose elements are unspecified. The dtype defaults to float64.
+
+    On a GPU, `memory` may be "pitched" (rows are aligned to 512 bytes), or "managed" or "pinned", which
+    `np.asarray` can share. On the CPU all are ordinary memory.
+    """
+    return _core.empty(shape, dtype, device, memory)
 
 
-def zeros(shape: ShapeLike, dtype: DTypeLike = None, *, device: DeviceLike = None) -> Array:
+def zeros(
+    shape: ShapeLike, dtype: DTypeLike = None, *, device: DeviceLike = None, memory: str = "ordinary"
+) -> Array:
     """An array of zeros. The dtype defaults to float64."""
-    return _core.zeros(shape, dtype, device)
+    return _core.zeros(shape, dtype, device, memory)
 
 
-def ones(shape: ShapeLike, dtype: DTypeLike = None, *, device: DeviceLike = None) -> Array:
+def ones(
+    shape: ShapeLike, dtype: DTypeLike = None, *, device: DeviceLike = None, memory: str = "ordinary"
+) -> Array:
     """An array of ones. The dtype defaults to float64."""
-    return _core.ones(shape, dtype, device)
+    return _core.ones(shape, dtype, device, memory)
 
 
 def _filled(x: Array, value: Array) -> Array:
@@ -47,13 +57,18 @@ def _filled(x: Array, value: Array) -> Array:
 
 
 def full(
-    shape: ShapeLike, fill_value: ArrayLike, dtype: DTypeLike = None, *, device: DeviceLike = None
+    shape: ShapeLike,
+    fill_value: ArrayLike,
+    dtype: DTypeLike = None,
+    *,
+    device: DeviceLike = None,
+    memory: str = "ordinary",
 ) -> Array:
     """An array filled with a number, or with an array that broadcasts. The dtype defaults to the value's."""
     if isinstance(fill_value, NUMBERS):
-        return _core.full(shape, fill_value, dtype, device)
+        return _core.full(shape, fill_value, dtype, device, memory)
     value = asarray(fill_value, dtype, device=device)
-    return _filled(empty(shape, value.dtype, device=value.device), value)
+    return _filled(empty(shape, value.dtype, device=value.device, memory=memory), value)
 
 
 def _like(x: ArrayLike, shape: ShapeLike | None, device: DeviceLike) -> Array:

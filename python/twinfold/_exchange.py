@@ -1,12 +1,13 @@
 """DLPack and the CUDA array interface, in both directions.
 
-Twinfold's GPU work is all on CUDA's legacy default stream. An export waits for the device, as does an
-operation on shared memory, so whatever Twinfold has done is complete on every stream.
+Outside a `StreamScope`, an operation on shared GPU memory waits for the device before and after it, as an
+export does, so the other party may use any stream.
 """
 
 from __future__ import annotations
 
 import ctypes
+import operator
 from typing import Any
 
 import numpy as np
@@ -15,7 +16,7 @@ from . import _core, _fallback
 from ._core import Array, Device, DeviceError
 from ._types import DeviceLike
 
-__all__ = ["from_dlpack"]
+__all__ = ["StreamScope", "from_dlpack"]
 
 # DLPack's device types.
 _CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED = 1, 2, 3, 13
@@ -23,6 +24,24 @@ _CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED = 1, 2, 3, 13
 _LEGACY_STREAM = 1
 # The CUDA driver's pointer attributes.
 _CONTEXT, _DEVICE_ORDINAL = 1, 9
+
+
+class StreamScope:
+    """Within `with StreamScope(stream):` this thread's GPU work goes on that CUDA stream, and nothing waits.
+
+    `stream` is a handle, or a PyTorch or CuPy stream. The other party must use shared memory on it alone.
+    """
+
+    def __init__(self, stream: Any, device: DeviceLike = "cuda") -> None:
+        self._handle = operator.index(getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)))
+        self._device = device
+        self._scopes: list[object] = []
+
+    def __enter__(self) -> None:
+        self._scopes.append(_core.stream_scope(self._handle, self._device))
+
+    def __exit__(self, *_: object) -> None:
+        self._scopes.pop()
 
 
 def _device_from_dlpack(kind: int, index: int) -> Device:
@@ -125,8 +144,6 @@ def from_cuda_interface(source: Any) -> Array:
         raise _core.UnsupportedError("GPU memory must be in the native byte order")
     address, read_only = interface["data"]
     device = _device_of_pointer(address) if address else Device("cuda")
-    if interface.get("stream") is not None:
-        _core.synchronize(device)
     return _core.view_of_address(
         address, dtype, interface["shape"], interface.get("strides"), device, bool(read_only), source
     )

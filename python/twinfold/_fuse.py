@@ -10,7 +10,7 @@ from typing import Any, Self, TypeVar, overload
 
 import numpy as np
 
-from . import _core, _fallback
+from . import _core, _fallback, _futures
 from ._conversion import share
 from ._core import Device
 from ._types import DeviceLike
@@ -28,12 +28,22 @@ class Fused(_core.Fused):
     def __new__(cls, function: Callable[..., Any], device: DeviceLike = None, strict: bool = False) -> Self:
         if not callable(function):
             raise TypeError(f"fuse takes a function, not {function!r}; give options by keyword")
-        self = super().__new__(cls, function, None if device == "auto" else device, strict)
+        self = super().__new__(cls, function, device, strict)
         functools.update_wrapper(self, function)
         self._options = (device, strict)
         return self
 
     _options: tuple[Device | str | None, bool]
+
+    def submit(self, /, *args: Any, **kwargs: Any) -> _futures.Future[Any]:
+        """Runs the function now, and its array work in the background. The future carries their errors.
+
+        Until it is done, the arguments' memory must be touched only through Twinfold.
+        """
+        return _futures.start(functools.partial(_core.submit, self, (*args, *kwargs.values()), tuple(kwargs)))
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        return self if instance is None else _FusedMethod(self, instance)
 
     def __repr__(self) -> str:
         return f"fuse({self.__wrapped__!r})"
@@ -79,6 +89,16 @@ class Fused(_core.Fused):
         return shared
 
 
+class _FusedMethod(functools.partial[Any]):
+    """A fused function in a class, bound to an instance as a plain one would be."""
+
+    def submit(self, /, *args: Any, **kwargs: Any) -> Any:
+        return Fused.submit(*(self.func, *self.args, *args), **kwargs)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.func, name)
+
+
 def _is_named_by(function: types.FunctionType, fused: Fused) -> bool:
     first, *rest = function.__qualname__.split(".")
     found = function.__globals__.get(first)
@@ -98,7 +118,7 @@ def fuse(function: Any = None, /, *, device: DeviceLike = None, strict: bool = F
     those in tuples, lists and dicts. When it returns or raises, its results and its writes are complete.
     NumPy arrays in give NumPy arrays out, and Twinfold arrays in give Twinfold arrays out, without a copy.
 
-    `device` sends work on host arrays through that device, and "auto" runs it where the arrays are.
+    `device` sends work on host arrays through that device, and "auto" through whichever is faster.
     With `strict`, leaving Twinfold for NumPy is a `FallbackError` where it would be a `FallbackWarning`.
     """
     if function is None:

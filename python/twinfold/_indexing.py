@@ -35,7 +35,7 @@ def set_advanced(x: Array, key: Any, value: Any) -> None:
     is_single = isinstance(value, NUMBERS) or (isinstance(value, Array) and value.ndim == 0)
     if is_single and _is_mask_of(x, key):
         mask = asarray(key, device=x.device)
-        fill = _core.empty((), x.dtype, x.device)
+        fill = _core.empty((), x.dtype, x.device, "ordinary")
         fill[...] = value
         x[...] = FUNCTIONS["where"](mask[(..., *[None] * (x.ndim - key.ndim))], fill, x)
     else:

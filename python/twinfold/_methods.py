@@ -152,6 +152,7 @@ _SPECIAL: dict[str, Any] = {
     "__trunc__": lambda x: int(_number(x)),
     "imag": property(_creation.zeros_like, doc="Zeros, since the elements are real."),
     "itemsize": property(lambda x: x.dtype.itemsize, doc="The bytes in one element."),
+    "memory": property(_core.memory_of, doc="The kind of memory, as `empty` names it."),
     "nbytes": property(lambda x: x.size * x.dtype.itemsize, doc="The bytes in all the elements."),
     "real": property(conjugate),
     "to_device": to_device,

@@ -33,6 +33,8 @@ const Dims& Array::strides() const { return view().layout->strides; }
 std::int64_t Array::size() const { return view().layout->size; }
 DType Array::dtype() const { return view().layout->dtype; }
 Device Array::device() const { return view().device; }
+MemoryKind Array::memory() const { return view().storage->memory; }
+bool Array::is_host_accessible() const { return device().is_cpu() || view().storage->is_shared_with_host(); }
 bool Array::is_read_only() const { return view().is_read_only; }
 bool Array::is_byte_swapped() const { return view().layout->byte_swapped; }
 bool Array::is_scalar() const { return view().is_scalar; }

@@ -4,6 +4,7 @@
 
 #include "api/arrays.hpp"
 #include "api/transfer.hpp"
+#include "core/bits.hpp"
 #include "core/float_mode.hpp"
 #include "runtime/backend.hpp"
 #include "twinfold/elementwise.hpp"
@@ -22,6 +23,15 @@ Device usable(std::optional<Device> named) {
 graph::LayoutRef checked_layout(std::string_view operation, const Shape& shape, DType dtype) {
   check_shape(operation, shape, dtype);
   return graph::share(dense_layout(dtype, shape));
+}
+
+graph::LayoutRef pitched(const Layout& dense) {
+  constexpr std::int64_t row_alignment = 512;
+  if (dense.rank() < 2) return graph::share(dense);
+  Shape padded = dense.shape;
+  const std::int64_t step = row_alignment / itemsize(dense.dtype);
+  padded[padded.size() - 1] = ceil_div(padded.back(), step) * step;
+  return graph::share({dense.dtype, dense.shape, checked_layout("empty", padded, dense.dtype)->strides});
 }
 
 Array fill(graph::LayoutRef layout, Scalar value, std::optional<Device> device) {
@@ -55,16 +65,33 @@ std::int64_t arange_length(Scalar start, Scalar stop, Scalar step) {
 
 }  // namespace
 
-Array empty(const Shape& shape, const CreationOptions& options) {
+Array empty(const Shape& shape, const AllocationOptions& options) {
+  const Device device = usable(options.device);
+  const MemoryKind kind = device.is_cpu() ? MemoryKind::ordinary : options.memory;
   const graph::Lock lock;
-  return api::array_of(
-      api::allocate(usable(options.device), checked_layout("empty", shape, options.dtype.value_or(float64))));
+  graph::LayoutRef layout = checked_layout("empty", shape, options.dtype.value_or(float64));
+  graph::Ref<graph::Storage> storage;
+  if (kind == MemoryKind::ordinary || kind == MemoryKind::pitched) {
+    storage = api::allocate(device, kind == MemoryKind::pitched ? pitched(*layout) : std::move(layout));
+  } else {
+    const auto memory =
+        runtime::backend(device).allocate_shared(kind, std::max<std::size_t>(layout->extent.bytes(), 1));
+    storage = graph::Ref(
+        new graph::Storage(graph::make_stored(device, std::move(layout), {memory.get(), {}, memory})));
+  }
+  storage->memory = kind;
+  return api::array_of(std::move(storage));
 }
 
-Array zeros(const Shape& shape, const CreationOptions& options) { return full(shape, 0.0, options); }
-Array ones(const Shape& shape, const CreationOptions& options) { return full(shape, 1.0, options); }
+Array zeros(const Shape& shape, const AllocationOptions& options) { return full(shape, 0.0, options); }
+Array ones(const Shape& shape, const AllocationOptions& options) { return full(shape, 1.0, options); }
 
-Array full(const Shape& shape, Scalar value, const CreationOptions& options) {
+Array full(const Shape& shape, Scalar value, const AllocationOptions& options) {
+  if (options.memory != MemoryKind::ordinary) {
+    Array result = empty(shape, {options.dtype.value_or(value.dtype()), options.device, options.memory});
+    result.assign(value);
+    return result;
+  }
   const graph::Lock lock;
   return fill(checked_layout("full", shape, options.dtype.value_or(value.dtype())), value, options.device);
 }

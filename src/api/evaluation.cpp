@@ -3,8 +3,9 @@
 #include <algorithm>
 
 #include "api/arrays.hpp"
+#include "eval/jobs.hpp"
+#include "eval/ring.hpp"
 #include "eval/settle.hpp"
-#include "eval/streaming.hpp"
 #include "runtime/backend.hpp"
 #include "runtime/counters.hpp"
 
@@ -22,14 +23,19 @@ std::vector<graph::Node*> current_versions(std::span<const Array> arrays) {
 void eval(std::span<const Array> arrays) {
   {
     const graph::Lock lock;
-    engine::evaluate(current_versions(arrays));
+    const std::vector<graph::Node*> nodes = current_versions(arrays);
+    engine::evaluate(nodes);
+    for (const graph::Node* node : nodes) engine::await_jobs(engine::use_of(*node, false));
   }
   Device waited;
   for (const Array& array : arrays)
-    if (array.device() != waited) synchronize(waited = array.device());
+    if (array.device() != waited) runtime::backend(waited = array.device()).wait();
 }
 
-void synchronize(Device device) { runtime::backend(device).wait(); }
+void synchronize(Device device) {
+  engine::finish_jobs();
+  runtime::backend(device).wait();
+}
 
 std::string explain(std::span<const Array> arrays) {
   const graph::Lock lock;

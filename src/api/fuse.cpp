@@ -2,6 +2,7 @@
 
 #include "api/arrays.hpp"
 #include "core/at_exit.hpp"
+#include "eval/jobs.hpp"
 #include "eval/mirrors.hpp"
 #include "eval/placement.hpp"
 #include "eval/sharing.hpp"
@@ -20,12 +21,10 @@ thread_local Calls calls;
 
 }  // namespace
 
-FusedCall::FusedCall(std::optional<Device> device)
-    : outer_device_(engine::route().device), first_borrowed_(calls.borrowed.size()) {
-  if (device) {
-    runtime::backend(*device);
-    engine::route() = {*device, true};
-  }
+FusedCall::FusedCall(Placement placement)
+    : outer_(engine::route().placement), first_borrowed_(calls.borrowed.size()) {
+  if (placement.device) runtime::backend(*placement.device);
+  if (placement != Placement() && placement != outer_) engine::route() = {placement, true};
   ++calls.depth;
 }
 
@@ -40,18 +39,38 @@ void FusedCall::borrow(const Array& argument) {
   const graph::Ref<graph::Storage>& storage = argument.view().storage;
   const graph::Lock lock;
   if (calls.borrowed.size() == first_borrowed_) start_ = graph::backlog().next_sequence;
-  calls.borrowed.push_back(storage);
   engine::begin_loan(*storage);
+  calls.borrowed.push_back(storage);
+  borrows_outside_memory_ = borrows_outside_memory_ || storage->is_exposed();
 }
 
-void FusedCall::finish(std::span<const Array> outputs) {
+void FusedCall::finish(std::span<const Array> outputs) { finish(outputs, calls.depth > 1); }
+
+void FusedCall::submit(std::span<const Array> outputs, std::function<void(std::exception_ptr)> on_done) {
+  std::exception_ptr early;
+  {
+    const graph::Lock lock;
+    engine::Submission submission;
+    try {
+      finish(outputs, /*may_wait=*/false);
+      for (const Array& output : outputs) submission.wait_for(output.device());
+    } catch (const Error&) {
+      early = std::current_exception();
+    }
+    if (submission.start([=](const std::exception_ptr& late) { on_done(early ? early : late); })) return;
+  }
+  on_done(early);
+}
+
+void FusedCall::finish(std::span<const Array> outputs, bool may_wait) {
   const graph::Lock lock;
   Calls& own = calls;
   engine::Route& route = engine::route();
-  const bool ends_route = route.device != outer_device_;
+  const bool ends_route = route.placement != outer_;
   // Inside another call, the outputs can wait and fuse with what follows, unless that runs elsewhere.
+  const bool settles = !may_wait || ends_route;
   own.outputs.clear();
-  if (own.depth == 1 || ends_route)
+  if (settles)
     for (const Array& output : outputs) own.outputs.push_back(output.view().storage->current.get());
 
   finished_ = true;
@@ -59,13 +78,13 @@ void FusedCall::finish(std::span<const Array> outputs) {
   const AtExit leave([&] {
     if (ends_route) {
       engine::drop_own_mirrors();
-      route = {outer_device_, true};
+      route = {outer_, true};
     }
     own.borrowed.resize(first_borrowed_);
     --own.depth;
   });
   engine::end_loans(std::span(own.borrowed).subspan(first_borrowed_),
-                    own.depth == 1 || ends_route ? start_ : graph::backlog().next_sequence, own.outputs);
+                    settles ? start_ : graph::backlog().next_sequence, own.outputs);
 }
 
 bool FusedCall::is_active() { return calls.depth > 0; }

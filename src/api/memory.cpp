@@ -43,24 +43,51 @@ Array view(void* first, DType dtype, const Shape& shape, ViewOptions options) {
 
 Export::Export(Array array) : array_(std::move(array)) {
   const graph::View& view = array_.view();
-  {
-    const graph::Lock lock;
-    engine::begin_export(*view.storage);
-    data_ = view.storage->origin + view.offset;
-  }
-  if (view.device.is_cpu()) return;
+  const graph::Lock lock;
+  engine::begin_export(*view.storage);
+  data_ = view.storage->origin + view.offset;
   try {
-    runtime::backend(view.device).wait();
+    engine::hand_over(view.device);
   } catch (...) {
-    const graph::Lock lock;
     engine::end_export(*view.storage);
     throw;
   }
 }
 
 Export::~Export() {
+  // The other party's kernels may still be using the memory.
+  try {
+    if (!array_.device().is_cpu()) runtime::backend(array_.device()).take_over();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device's next use reports it
+  }
   const graph::Lock lock;
   engine::end_export(*array_.view().storage);
+}
+
+void detail::check_host_access(const Array& array, DType dtype, bool writes) {
+  if (!array.is_host_accessible())
+    fail<ValueError>("HostAccess: the array is on {}; copy it with to_device, or use managed memory",
+                     array.device());
+  if (array.dtype() != dtype || array.is_byte_swapped())
+    fail<TypeError>("HostAccess: the array holds {}{}, not {}",
+                    array.is_byte_swapped() ? "byte-swapped " : "", array.dtype(), dtype);
+  if (writes) api::check_writable("HostAccess", array.view());
+}
+
+StreamScope::StreamScope(void* stream, Device device)
+    : outer_stream_(runtime::caller_stream().handle), outer_device_(runtime::caller_stream().device) {
+  if (device.is_cpu()) fail<ValueError>("StreamScope: the CPU has no streams");
+  runtime::backend(device);
+  runtime::caller_stream() = {device, stream};
+}
+
+StreamScope::~StreamScope() {
+  // What the caller has queued on exported memory comes before Twinfold's later work on other streams.
+  try {
+    runtime::backend(runtime::caller_stream().device).hand_over();
+  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the device's next use reports it
+  }
+  runtime::caller_stream() = {outer_device_, outer_stream_};
 }
 
 }  // namespace twinfold

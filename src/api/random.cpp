@@ -70,7 +70,8 @@ Parameters prepare(std::string_view function, const Operand& first, const Operan
     options.device = device;
   }
   const auto to_array = [&](const Operand& x) {
-    return x.array() != nullptr ? api::as_dtype(*x.array(), *options.dtype) : full({}, x.scalar(), options);
+    return x.array() != nullptr ? api::as_dtype(*x.array(), *options.dtype)
+                                : full({}, x.scalar(), {options.dtype, options.device});
   };
   const Array a = to_array(first), b = to_array(second);
   const Shape least = api::broadcast(function, a.shape(), b.shape());

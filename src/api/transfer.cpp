@@ -1,6 +1,7 @@
 #include "api/transfer.hpp"
 
 #include "api/arrays.hpp"
+#include "eval/jobs.hpp"
 #include "eval/settle.hpp"
 #include "eval/sharing.hpp"
 #include "runtime/backend.hpp"
@@ -16,6 +17,7 @@ std::byte* stored_address(const Array& x) {
   const graph::View& view = x.view();
   if (view.storage->is_exposed()) engine::before_reading(*view.storage);
   engine::evaluate(*view.storage->current);
+  engine::await_jobs(engine::use_of(*view.storage->current, false));
   return view.storage->current->buffer.data + view.offset;
 }
 

@@ -19,4 +19,8 @@ Device::Device(std::string_view name) {
 
 std::string Device::name() const { return is_cpu() ? "cpu" : fmt::format("cuda:{}", gpu_index_); }
 
+Placement::Placement(std::string_view name) : is_automatic(name == "auto") {
+  if (!is_automatic) device = Device(name);
+}
+
 }  // namespace twinfold

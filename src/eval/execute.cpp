@@ -1,7 +1,10 @@
 #include "eval/execute.hpp"
 
 #include "core/at_exit.hpp"
+
+#include "eval/jobs.hpp"
 #include "eval/mirrors.hpp"
+
 #include "eval/plan_cache.hpp"
 #include "eval/stages.hpp"
 #include "graph/storage.hpp"
@@ -34,15 +37,16 @@ void bind(const Snapshot& snapshot, const plan::Plan& plan) {
   for (const plan::Mirror& mirror : plan.mirrors)
     if (mirror.given != plan::none)
       workspace.addresses[mirror.buffer] = find_mirror(snapshot.node(mirror.given), snapshot.device());
-  prepare_stages(plan, snapshot.device());
+  // A submission must not wait for the channels that earlier ones are using.
+  if (Submission::current() == nullptr) prepare_stages(plan, snapshot.device());
 }
 
 /// Others may have taken the GPU's memory, so a plan that counted on too much gives way to a thriftier one.
-const plan::Plan& find_plan_that_fits(Snapshot& snapshot) {
+const std::shared_ptr<const plan::Plan>& find_plan_that_fits(Snapshot& snapshot) {
   while (true) {
-    const plan::Plan& plan = *find_plan(snapshot.problem(), snapshot.device());
+    const auto& plan = find_plan(snapshot.problem(), snapshot.device());
     try {
-      bind(snapshot, plan);
+      bind(snapshot, *plan);
       return plan;
     } catch (const MemoryError&) {
       if (!snapshot.economise()) throw;
@@ -50,14 +54,18 @@ const plan::Plan& find_plan_that_fits(Snapshot& snapshot) {
   }
 }
 
-void commit(const Snapshot& snapshot, const plan::Plan& plan) {
-  for (Node* node : snapshot.pending()) node->was_computed = true;
+void keep_mirrors(const Snapshot& snapshot, const plan::Plan& plan) {
   for (const auto [given, kept, buffer] : plan.mirrors) {
     runtime::Memory memory = given != plan::none ? take_mirror(snapshot.node(given)) : runtime::Memory();
     if (kept == plan::none) continue;
     if (given == plan::none) memory = std::move(workspace.blocks[plan.block_of[buffer]]);
     keep_mirror(snapshot.node(kept), snapshot.device(), std::move(memory));
   }
+}
+
+/// Takes the results' blocks out of the workspace.
+void commit(const Snapshot& snapshot, const plan::Plan& plan) {
+  for (Node* node : snapshot.pending()) node->was_computed = true;
   for (const auto [step, buffer] : plan.results) {
     if (const int block = plan.block_of[buffer]; block == plan::none) {
       snapshot.node(step).become_stored(snapshot.node(buffer).give_up_buffer());
@@ -68,13 +76,40 @@ void commit(const Snapshot& snapshot, const plan::Plan& plan) {
   }
 }
 
+void submit(const Snapshot& snapshot, const std::shared_ptr<const plan::Plan>& plan, Submission& submission) {
+  Work work{.plan = plan,
+            .device = snapshot.device(),
+            .addresses = workspace.addresses,
+            .numbers = {snapshot.numbers().begin(), snapshot.numbers().end()},
+            .temporaries = {},
+            .sources = {},
+            .results = {}};
+  std::vector<Use> uses = uses_of(snapshot);
+  for (int step = 0; step < snapshot.problem().size(); ++step)
+    if (!snapshot.node(step).is_pending()) work.sources.emplace_back(&snapshot.node(step));
+  for (const plan::Plan::Result& result : plan->results)
+    work.results.emplace_back(&snapshot.node(result.step));
+  for (const plan::Mirror& mirror : plan->mirrors)
+    if (mirror.given != plan::none) workspace.blocks.push_back(take_mirror(snapshot.node(mirror.given)));
+  commit(snapshot, *plan);
+  work.temporaries = std::move(workspace.blocks);
+  submission.add(std::move(work), std::move(uses));
+}
+
 }  // namespace
 
-void execute(Snapshot& snapshot) {
+void execute(Snapshot& snapshot, Timing* timing) {
   const AtExit free_temporaries([] { workspace.blocks.clear(); });
-  const plan::Plan& plan = find_plan_that_fits(snapshot);
+  const auto& shared_plan = find_plan_that_fits(snapshot);
+  const plan::Plan& plan = *shared_plan;
+  if (Submission* submission = Submission::current();
+      submission != nullptr && submission->wants(snapshot, plan))
+    return submit(snapshot, shared_plan, *submission);
+  await_jobs(snapshot);
   try {
+    const auto start = timing != nullptr ? Timing::Clock::now() : Timing::Clock::time_point();
     run_stages(plan, snapshot.device(), {workspace.addresses, snapshot.numbers()});
+    if (timing != nullptr) timing->add(Timing::Clock::now() - start);
   } catch (...) {
     for (const plan::Mirror& mirror : plan.mirrors)
       if (mirror.given != plan::none) drop_mirror(snapshot.node(mirror.given));
@@ -82,6 +117,7 @@ void execute(Snapshot& snapshot) {
       spoil(snapshot.node(result.step), std::current_exception());
     throw;
   }
+  keep_mirrors(snapshot, plan);
   commit(snapshot, plan);
 }
 

@@ -22,6 +22,8 @@ std::byte* find_mirror(const graph::Node& node, Device device) {
   return found != mirrors.end() && found->second.device == device ? found->second.memory.data() : nullptr;
 }
 
+bool has_mirror(const graph::Node& node) { return mirrors.contains(&node); }
+
 void keep_mirror(graph::Node& node, Device device, runtime::Memory memory) {
   mirrors.insert_or_assign(&node,
                            Mirror{graph::Ref(&node), device, std::move(memory), std::this_thread::get_id()});

@@ -9,6 +9,8 @@ namespace twinfold::engine {
 /// Null if the node has none there.
 std::byte* find_mirror(const graph::Node& node, Device device);
 
+bool has_mirror(const graph::Node& node);
+
 void keep_mirror(graph::Node& node, Device device, runtime::Memory memory);
 /// Takes a node's mirror away, for the version that has been written over it.
 runtime::Memory take_mirror(const graph::Node& node);

@@ -10,7 +10,7 @@ Route& route() {
 }
 
 bool can_mix(Device a, Device b) {
-  return (a.is_cpu() && b == route().device) || (b.is_cpu() && a == route().device);
+  return (a.is_cpu() && route().may_use(b)) || (b.is_cpu() && route().may_use(a));
 }
 
 Device common_device(std::string_view operation, Device a, Device b) {

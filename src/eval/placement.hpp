@@ -7,11 +7,15 @@
 
 namespace twinfold::engine {
 
-/// Where a thread sends its work on host arrays. A fused call that names a device sets it for its length.
+/// Where a thread sends its work on host arrays. A fused call with a placement sets it for its length.
 struct Route {
-  Device device;
+  Placement placement;
   /// More evaluations may follow within the call, so what is uploaded is worth keeping.
   bool keeps_mirrors = false;
+  /// If automatic, the time that the call would have saved so far with its arrays on a GPU.
+  double regret_ns = 0;
+
+  bool may_use(Device gpu) const { return placement.is_automatic || placement.device == gpu; }
 };
 Route& route();
 

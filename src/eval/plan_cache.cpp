@@ -44,7 +44,7 @@ struct Cache {
 auto& cache = *new Cache;
 
 template <class T>
-std::uint64_t hash_of(const std::vector<T>& items, std::uint64_t seed) {
+std::uint64_t hash_items(const std::vector<T>& items, std::uint64_t seed) {
   static_assert(std::has_unique_object_representations_v<T>);
   return XXH3_64bits(items.data(), items.size() * sizeof(T)) + seed * 31;
 }
@@ -83,10 +83,13 @@ Entry make_entry(const plan::Problem& problem, Device device) {
 
 }  // namespace
 
+std::uint64_t hash_of(const plan::Problem& problem) {
+  return hash_items(problem.steps,
+                    hash_items(problem.edges, static_cast<std::uint64_t>(problem.spare_bytes)));
+}
+
 const std::shared_ptr<const plan::Plan>& find_plan(const plan::Problem& problem, Device device) {
-  const std::uint64_t hash =
-      hash_of(problem.steps,
-              hash_of(problem.edges, static_cast<std::uint64_t>(device.gpu_index() + problem.spare_bytes)));
+  const std::uint64_t hash = hash_of(problem) + static_cast<std::uint64_t>(device.gpu_index());
   const auto find = [&](Generation& generation) -> Entry* {
     const auto found = generation.find(hash);
     if (found == generation.end()) return nullptr;

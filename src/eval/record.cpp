@@ -5,7 +5,6 @@
 #include "eval/placement.hpp"
 #include "eval/settle.hpp"
 #include "eval/sharing.hpp"
-#include "runtime/backend.hpp"
 
 namespace twinfold::engine {
 namespace {
@@ -57,7 +56,7 @@ bool is_volatile(const Input& input) {
 /// Evaluates a node that reads or writes memory which others may touch as soon as this returns.
 void hurry(Node& node) {
   evaluate(node);
-  if (!node.device.is_cpu()) runtime::backend(node.device).wait();
+  hand_over(node.device);
 }
 
 /// A small operand in outside memory is copied, which lets the larger work around it wait and fuse.

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/fail.hpp"
+#include "eval/choice.hpp"
 #include "eval/execute.hpp"
 #include "eval/placement.hpp"
 #include "graph/readers.hpp"
@@ -19,14 +20,16 @@ struct Workspace {
   Snapshot snapshot;
   /// To evaluate, on any device; and of those, the ones on the device in hand.
   std::vector<Node*> queue, roots;
+  /// Why the device in hand was chosen, if that was left to Twinfold.
+  std::optional<Choice> choice;
 };
 auto& workspace = *new Workspace;
 
 /// Calls `visit` with a snapshot for each device that has pending nodes in the queue.
 template <class Visit>
-void for_each_device(const Visit& visit) {
-  auto& [snapshot, queue, roots] = workspace;
-  const auto device_for = [host_work = route().device](const Node* node) {
+void for_each_device(const Visit& visit, bool is_rehearsal = false) {
+  auto& [snapshot, queue, roots, choice] = workspace;
+  const auto device_for = [host_work = route().placement.device.value_or(cpu)](const Node* node) {
     return node->device.is_cpu() ? host_work : node->device;
   };
   while (true) {
@@ -38,13 +41,21 @@ void for_each_device(const Visit& visit) {
     std::ranges::copy_if(queue, std::back_inserter(roots), is_there);
     std::erase_if(queue, is_there);
     snapshot.take(roots, device);
+    choice.reset();
+    if (route().placement.is_automatic && snapshot.device().is_cpu()) {
+      choice = choose_device(snapshot, is_rehearsal);
+      if (!choice->device.is_cpu()) snapshot.take(roots, choice->device);
+    }
+
     visit(snapshot);
   }
 }
 
+void run(Snapshot& snapshot) { execute(snapshot, workspace.choice ? workspace.choice->timing : nullptr); }
+
 void attempt(std::span<Node* const> values) {
   workspace.queue.assign(values.begin(), values.end());
-  for_each_device(execute);
+  for_each_device(run);
 }
 
 /// After an attempt has failed, all that it was to store.
@@ -63,7 +74,7 @@ void isolate(std::span<const Ref<Node>> nodes, bool may_overwrite) {
     try {
       workspace.queue = {node.get()};
       for_each_device([&](Snapshot& snapshot) {
-        if (may_overwrite || !snapshot.has_updates()) execute(snapshot);
+        if (may_overwrite || !snapshot.has_updates()) run(snapshot);
       });
     } catch (const Error&) {
       if (node->is_pending()) spoil(*node, std::current_exception());
@@ -92,7 +103,7 @@ void settle(std::span<Node* const> values, std::span<Node* const> released) {
   workspace.queue.assign(values.begin(), values.end());
   graph::find_readers(released, workspace.queue);
   try {
-    for_each_device(execute);
+    for_each_device(run);
   } catch (const Error&) {
     const std::vector<Ref<Node>> nodes = unfinished();
     isolate(nodes, false);
@@ -105,11 +116,13 @@ void settle(std::span<Node* const> values, std::span<Node* const> released) {
 std::string explain(std::span<Node* const> values) {
   std::string text;
   workspace.queue.assign(values.begin(), values.end());
-  for_each_device([&](const Snapshot& snapshot) {
-    const Device device = snapshot.device();
-    text += fmt::format("on {}:\n{}", device,
-                        plan::explain(snapshot.problem(), runtime::backend(device).machine()));
-  });
+  for_each_device(
+      [&](const Snapshot& snapshot) {
+        const Device device = snapshot.device();
+        text += fmt::format("on {}{}:\n{}", device, workspace.choice ? workspace.choice->reason() : "",
+                            plan::explain(snapshot.problem(), runtime::backend(device).machine()));
+      },
+      /*is_rehearsal=*/true);
   for (const Node* value : values)
     if (text.empty() && value->was_hurried)
       return "nothing to run: it was computed at its own line, since it reads outside memory that is not an "

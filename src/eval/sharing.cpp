@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/at_exit.hpp"
+#include "eval/jobs.hpp"
 #include "eval/mirrors.hpp"
 #include "eval/settle.hpp"
 #include "runtime/backend.hpp"
@@ -19,6 +20,8 @@ struct State {
   std::vector<Storage*> on_loan;
   /// Kept between calls for their capacity.
   std::vector<Node*> values, released;
+  /// Exports of managed and pinned memory.
+  int host_exports = 0;
 };
 auto& state = *new State;
 
@@ -28,6 +31,10 @@ bool overlap(const Storage& a, const Storage& b) {
   const std::int64_t distance = b.origin - a.origin;
   return first.begin < distance + second.end && distance + second.begin < first.end &&
          may_overlap(*a.current->layout, *b.current->layout, distance);
+}
+
+void take_over(const Storage& storage) {
+  if (!storage.current->device.is_cpu()) runtime::backend(storage.current->device).take_over();
 }
 
 /// The versions of storages to settle, and the ones that nothing may go on reading.
@@ -65,17 +72,28 @@ void begin_export(Storage& storage) {
   const Settlement settlement;
   Settlement::release(storage);
   Settlement::run();
+  await_jobs(use_of(*storage.current, true));
   drop_mirror(*storage.current);
   storage.origin = storage.current->buffer.data;
   ++storage.exposures;
+  state.host_exports += storage.is_shared_with_host() ? 1 : 0;
+}
+
+void hand_over(Device device) {
+  if (device.is_cpu()) return;
+  // The host is on no stream.
+  runtime::Backend& backend = runtime::backend(device);
+  state.host_exports > 0 ? backend.wait() : backend.hand_over();
 }
 
 void end_export(Storage& storage) {
   --storage.exposures;
+  state.host_exports -= storage.is_shared_with_host() ? 1 : 0;
   storage.borrowed_exposures = std::min(storage.borrowed_exposures, storage.exposures);
 }
 
 void begin_loan(Storage& storage) {
+  if (storage.is_volatile()) take_over(storage);
   if (storage.borrowers++ > 0) return;
   storage.borrowed_exposures = storage.exposures;
   if (storage.is_exposed()) state.on_loan.push_back(&storage);
@@ -101,17 +119,19 @@ void end_loans(std::span<const Ref<Storage>> storages, std::uint64_t since, std:
       if (storage->is_volatile()) drop_mirror(*storage->current);
   });
   Settlement::run();
-  if (!shared_gpu.is_cpu()) runtime::backend(shared_gpu).wait();
+  Submission::current() != nullptr ? Submission::current()->wait_for(shared_gpu) : hand_over(shared_gpu);
   for (const Node* output : outputs)
     if (output->form == graph::Form::failed) std::rethrow_exception(output->error);
 }
 
 void before_reading(const Storage& storage) {
+  if (storage.is_volatile()) take_over(storage);
   for (const Storage* other : state.on_loan)
     if (other->current->is_pending() && overlap(storage, *other)) evaluate(*other->current);
 }
 
 void before_writing(const Storage& storage, Node& value) {
+  if (storage.is_volatile()) take_over(storage);
   const Settlement settlement;
   for (const Storage* other : state.on_loan)
     if (overlap(storage, *other)) Settlement::release(*other);

@@ -8,6 +8,8 @@ namespace twinfold::engine {
 /// Settles the storage's writers and readers, and counts one more exposure.
 void begin_export(graph::Storage& storage);
 void end_export(graph::Storage& storage);
+/// Lets others use what a device has been told to compute.
+void hand_over(Device device);
 
 /// During a loan, work on an exposed storage may wait like any other.
 void begin_loan(graph::Storage& storage);

@@ -69,8 +69,8 @@ plan::Home Snapshot::home_of(const Node& node) {
   }
   if (find_mirror(node, device_) != nullptr) return plan::Home::mirrored;
   const bool can_change = node.storage != nullptr && node.storage->is_volatile();
-  return route().keeps_mirrors && route().device == device_ && !can_change ? plan::Home::host_with_room
-                                                                           : plan::Home::host;
+  return route().keeps_mirrors && route().may_use(device_) && !can_change ? plan::Home::host_with_room
+                                                                          : plan::Home::host;
 }
 
 void Snapshot::collect(std::span<Node* const> roots) {

@@ -1,12 +1,11 @@
 #include "eval/streaming.hpp"
 
 #include <atomic>
-#include <map>
 #include <mutex>
 #include <numeric>
 
-#include "core/bits.hpp"
 #include "core/blocking.hpp"
+#include "eval/ring.hpp"
 #include "runtime/cpu/thread_pool.hpp"
 #include "twinfold/error.hpp"
 
@@ -14,23 +13,6 @@ namespace twinfold::engine {
 namespace {
 
 using Base = plan::Stream::Window::Base;
-using Ring = std::vector<std::unique_ptr<runtime::Channel>>;
-
-/// One stream fills the link, so they take turns.
-constinit std::mutex turn;
-auto& rings = *new std::map<int, Ring>;
-
-Ring& ring_for(const plan::Stream& stream, Device device) {
-  constexpr std::int64_t least_bytes = 64 << 10;
-  Ring& ring = rings[device.gpu_index()];
-  if (std::ssize(ring) < stream.slots) ring.resize(stream.slots);
-  for (std::unique_ptr<runtime::Channel>& channel : std::span(ring).first(stream.slots)) {
-    if (channel && std::ssize(channel->pinned()) >= stream.pinned_bytes) continue;
-    channel.reset();
-    channel = runtime::backend(device).open_channel(ceil_pow2(std::max(stream.pinned_bytes, least_bytes)));
-  }
-  return ring;
-}
 
 /// A place for one chunk at a time, on both sides of the link.
 class Slot {
@@ -97,8 +79,8 @@ class Slot {
 };
 
 /// After a failure, nothing may be left running on the slots.
-void drain(Ring& ring, int slots) {
-  for (const auto& channel : std::span(ring).first(slots)) {
+void drain(const Channels& channels) {
+  for (const auto& channel : channels) {
     try {
       channel->wait();
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the first failure is the one to report
@@ -110,14 +92,12 @@ void drain(Ring& ring, int slots) {
 
 void prepare_stream(const plan::Stream& stream, Device device) {
   const Blocking blocking;
-  const std::scoped_lock lock(turn);
-  ring_for(stream, device);
+  const Lease lease(device, stream.slots, stream.pinned_bytes);
 }
 
 void run_stream(const plan::Stream& stream, Device device, const Bindings& bindings) {
   const Blocking blocking;
-  const std::scoped_lock lock(turn);
-  Ring& ring = ring_for(stream, device);
+  const Lease lease(device, stream.slots, stream.pinned_bytes);
   runtime::backend(device).wait();
 
   const std::int64_t chunks = element_count(stream.counts);
@@ -131,7 +111,7 @@ void run_stream(const plan::Stream& stream, Device device, const Bindings& bindi
       std::vector<Slot> slots;
       for (int i = 0; i < stream.slots / stream.threads; ++i) {
         const int number = next_slot++;
-        slots.emplace_back(stream, bindings, *ring[number], number);
+        slots.emplace_back(stream, bindings, *lease.channels()[number], number);
       }
       for (std::size_t i = 0, idle = 0; idle < slots.size(); i = (i + 1) % slots.size()) {
         slots[i].finish();
@@ -147,14 +127,8 @@ void run_stream(const plan::Stream& stream, Device device, const Bindings& bindi
     }
   });
   if (!failure) return;
-  drain(ring, stream.slots);
+  drain(lease.channels());
   std::rethrow_exception(failure);
-}
-
-void release_rings() {
-  const Blocking blocking;
-  const std::scoped_lock lock(turn);
-  rings.clear();
 }
 
 }  // namespace twinfold::engine

@@ -5,13 +5,10 @@
 
 namespace twinfold::engine {
 
-/// Makes sure that the device's ring of pinned slots is large enough. It only ever grows, to at most 256 MiB.
+/// Makes sure that the device's ring of pinned slots is large enough.
 void prepare_stream(const plan::Stream& stream, Device device);
 
 /// Has finished when it returns, even if it throws.
 void run_stream(const plan::Stream& stream, Device device, const Bindings& bindings);
-
-/// Frees every ring.
-void release_rings();
 
 }  // namespace twinfold::engine

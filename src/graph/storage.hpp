@@ -25,6 +25,9 @@ struct Storage : Pooled<Storage> {
   /// And they may touch it at any moment, since no fused call has borrowed it from them.
   bool is_volatile() const { return exposures > borrowed_exposures; }
 
+  /// It is on a GPU, but the host can touch it.
+  bool is_shared_with_host() const { return memory == MemoryKind::managed || memory == MemoryKind::pinned; }
+
   static void destroy(Storage* storage) { delete storage; }
 
   int references = 0;
@@ -33,6 +36,7 @@ struct Storage : Pooled<Storage> {
   int borrowed_exposures = 0;
   /// Fused calls that have borrowed it.
   int borrowers = 0;
+  MemoryKind memory = MemoryKind::ordinary;
   Ref<Node> current;
   /// While it is exposed, the address from which offsets count.
   std::byte* origin = nullptr;

@@ -11,4 +11,13 @@ std::unique_ptr<Channel> Backend::open_channel(std::size_t /*pinned_bytes*/) {
   fail<InternalError>("internal error: {} has no channels", description());
 }
 
+std::shared_ptr<std::byte> Backend::allocate_shared(MemoryKind, std::size_t) {
+  fail<InternalError>("{} has no managed or pinned memory", description());
+}
+
+CallerStream& caller_stream() {
+  thread_local constinit CallerStream stream;
+  return stream;
+}
+
 }  // namespace twinfold::runtime

@@ -71,7 +71,26 @@ class Backend {
 
   /// Only a GPU has channels.
   virtual std::unique_ptr<Channel> open_channel(std::size_t pinned_bytes);
+  /// Managed or pinned memory, which only a GPU has. It is not pooled.
+  virtual std::shared_ptr<std::byte> allocate_shared(MemoryKind kind, std::size_t bytes);
+
+  // Taking turns with others at memory that both use. Each waits, unless this thread has a `CallerStream`.
+
+  /// Puts the work that follows after what others have queued.
+  virtual void take_over() {}
+  /// Puts what others queue next after the work so far.
+  virtual void hand_over() { wait(); }
 };
+
+/// The stream on which a thread wants its work for one GPU.
+struct CallerStream {
+  Device device;
+  void* handle = nullptr;
+};
+CallerStream& caller_stream();
+
+/// Whether any GPU has been started.
+bool has_started_gpu();
 
 /// Starts the device on first use. One that cannot be used is a DeviceError that says why.
 /// Calls made through this reference are added to `counters`, so no backend counts for itself.

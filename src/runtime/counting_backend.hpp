@@ -41,7 +41,14 @@ class CountingBackend final : public Backend {
   std::size_t capacity() const override { return inner_->capacity(); }
   std::byte* allocate(std::size_t bytes) override { return inner_->allocate(bytes); }
   void free(std::byte* memory, std::size_t bytes) noexcept override { inner_->free(memory, bytes); }
+  void take_over() override { inner_->take_over(); }
+  void hand_over() override { inner_->hand_over(); }
   void wait() override { inner_->wait(); }
+
+  std::shared_ptr<std::byte> allocate_shared(MemoryKind kind, std::size_t bytes) override {
+    ++counters.allocations;
+    return inner_->allocate_shared(kind, bytes);
+  }
 
   std::unique_ptr<Channel> open_channel(std::size_t pinned_bytes) override {
     return std::make_unique<CountingChannel>(inner_->open_channel(pinned_bytes));

@@ -26,6 +26,7 @@ constexpr int max_gpus = 255;
 
 /// The CPU, then the GPUs. None is ever destroyed, so arrays may outlive `main`.
 constinit std::array<std::atomic<Started*>, 1 + max_gpus> slots{};
+constinit std::atomic<bool> is_any_gpu_started = false;
 /// Guarded by Lock::devices.
 int added_gpus = 0;
 
@@ -39,6 +40,7 @@ Started& install(Device device, std::unique_ptr<Backend> backend) {
   expect(slot_of(device) < slots.size(), "fewer GPUs");
   auto* started = new Started(device, std::move(backend));
   slots[slot_of(device)].store(started, std::memory_order_release);
+  if (!device.is_cpu()) is_any_gpu_started = true;
   return *started;
 }
 
@@ -58,6 +60,8 @@ Started& started(Device device) {
 }  // namespace
 
 Backend& backend(Device device) { return started(device).backend; }
+
+bool has_started_gpu() { return is_any_gpu_started; }
 
 Device add_gpu(std::unique_ptr<Backend> backend) {
   const Blocking blocking;

@@ -10,7 +10,7 @@ namespace twinfold::runtime {
 
 /// None is taken while another is held. A `Blocking` scope must not end while one is held, since the thread
 /// that forks may own the lock that the scope's end waits for.
-enum class Lock : std::uint8_t { devices, compiler, threads, kernels, memory, count };
+enum class Lock : std::uint8_t { devices, compiler, threads, background, streams, kernels, memory, count };
 
 namespace detail {
 

@@ -94,6 +94,22 @@ int cuStreamDestroy_v2(void*) {
   return call_in_context(__func__, [] {});
 }
 
+int cuCtxSynchronize() {
+  return call_in_context(__func__, [] {});
+}
+int cuEventCreate(void** event, unsigned) {
+  return call_in_context(__func__, [&] { *event = &mock_driver; });
+}
+int cuEventDestroy_v2(void*) {
+  return call_in_context(__func__, [] {});
+}
+int cuEventRecord(void*, void*) {
+  return call_in_context(__func__, [] {});
+}
+int cuStreamWaitEvent(void*, void*, unsigned) {
+  return call_in_context(__func__, [] {});
+}
+
 int cuMemAlloc_v2(void** memory, std::size_t bytes) {
   return call_in_context(__func__, [&] {
     *memory = std::malloc(bytes);
@@ -106,19 +122,14 @@ int cuMemFree_v2(void* memory) {
     --mock_driver.blocks;
   });
 }
-int cuMemcpyHtoD_v2(void* to, const void* from, std::size_t bytes) {
-  return call_in_context(__func__, [&] { std::memcpy(to, from, bytes); });
-}
-int cuMemcpyDtoH_v2(void* to, const void* from, std::size_t bytes) {
-  return call_in_context(__func__, [&] { std::memcpy(to, from, bytes); });
-}
+int cuMemAllocManaged(void** memory, std::size_t bytes, unsigned) { return cuMemAlloc_v2(memory, bytes); }
 int cuMemAllocHost_v2(void** memory, std::size_t bytes) { return cuMemAlloc_v2(memory, bytes); }
 int cuMemFreeHost(void* memory) { return cuMemFree_v2(memory); }
 int cuMemcpyHtoDAsync_v2(void* to, const void* from, std::size_t bytes, void*) {
-  return cuMemcpyHtoD_v2(to, from, bytes);
+  return call_in_context(__func__, [&] { std::memcpy(to, from, bytes); });
 }
 int cuMemcpyDtoHAsync_v2(void* to, const void* from, std::size_t bytes, void*) {
-  return cuMemcpyDtoH_v2(to, from, bytes);
+  return call_in_context(__func__, [&] { std::memcpy(to, from, bytes); });
 }
 
 int cuLinkCreate_v2(unsigned, int*, void** values, Link** link) {

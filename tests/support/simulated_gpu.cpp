@@ -81,6 +81,12 @@ class SimulatedGpu final : public runtime::Backend {
     operator delete(memory, memory_alignment);
   }
 
+  std::shared_ptr<std::byte> allocate_shared(MemoryKind, std::size_t bytes) override {
+    std::byte* const memory = allocate(bytes);
+    if (memory == nullptr) fail<MemoryError>("the simulated GPU is full");
+    return {memory, [=, this](std::byte*) { free(memory, bytes); }};
+  }
+
   std::unique_ptr<runtime::Kernel> compile(const ir::Program& program) override {
     if (program.group_size > most_threads || program.group_scratch_bytes > most_group_scratch)
       fail<Fault>("a group of {} threads and {} bytes is too large", program.group_size,

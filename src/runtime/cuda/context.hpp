@@ -36,7 +36,7 @@ class Context {
   void dispose(const Driver::Call<Handle>& release, Handle handle) const noexcept {
     try {
       const Scope scope(*this);
-      driver_.stream_synchronize(legacy_stream);
+      driver_.context_synchronize();
       release(handle);
     } catch (const Error&) {  // NOLINT(bugprone-empty-catch)
     }

@@ -9,6 +9,7 @@
 #include "core/fail.hpp"
 #include "runtime/compile.hpp"
 #include "runtime/cuda/module.hpp"
+#include "runtime/cuda/order.hpp"
 
 namespace twinfold::runtime::cuda {
 namespace {
@@ -54,13 +55,13 @@ struct CudaKernel final : Kernel {
   FunctionHandle function;
 };
 
+/// The context must be current.
 void launch_on(const Context& context, StreamHandle stream, const Kernel& any_kernel, Grid grid,
                std::span<const std::uint64_t> arguments) {
   const auto& kernel = static_cast<const CudaKernel&>(any_kernel);
   expect(arguments.size() >= kernel.parameters, "an argument for each parameter");
   expect(grid.groups <= std::numeric_limits<std::int32_t>::max(), "a grid within CUDA's limit");
   if (grid.groups <= 0) return;
-  const Context::Scope scope(context);
   void* block = const_cast<std::uint64_t*>(arguments.data());
   context.driver().launch_kernel(kernel.function, static_cast<unsigned>(grid.groups), 1, 1, kernel.group_size,
                                  1, 1, kernel.shared_bytes, stream, kernel.parameters > 0 ? &block : nullptr,
@@ -89,6 +90,7 @@ class CudaChannel final : public Channel {
   }
 
   void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
+    const Context::Scope scope(context_);
     launch_on(context_, stream_.get(), kernel, grid, arguments);
   }
 
@@ -111,12 +113,12 @@ class CudaChannel final : public Channel {
   Owned<StreamHandle> stream_;
 };
 
-/// Everything goes on the legacy default stream, so it is in order with itself and with the default streams
-/// of other libraries.
+/// Work goes on the caller's stream if there is one, and otherwise on the legacy default stream.
 class CudaBackend final : public Backend {
  public:
   CudaBackend(const Driver& driver, Device device)
       : driver_(driver),
+        device_(device),
         context_(driver, device),
         compute_capability_(compute_capability(driver, device.gpu_index())) {
     const DeviceHandle handle = context_.device_handle();
@@ -153,34 +155,79 @@ class CudaBackend final : public Backend {
   }
 
   void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
-    launch_on(context_, legacy_stream, kernel, grid, arguments);
+    enqueue([&](StreamHandle stream) { launch_on(context_, stream, kernel, grid, arguments); });
   }
 
   std::unique_ptr<Channel> open_channel(std::size_t pinned_bytes) override {
     return std::make_unique<CudaChannel>(context_, pinned_bytes);
   }
 
-  void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) override {
+  std::shared_ptr<std::byte> allocate_shared(MemoryKind kind, std::size_t bytes) override {
     const Blocking blocking;
     const Context::Scope scope(context_);
-    driver_.copy_to_device(std::bit_cast<DevicePointer>(destination), host_source, bytes);
+    if (kind == MemoryKind::pinned) {
+      const auto memory = std::make_shared<Owned<void*>>(context_, driver_.pinned_free);
+      driver_.pinned_allocate(memory->receiver(), bytes);
+      return {memory, static_cast<std::byte*>(memory->get())};
+    }
+    const auto memory = std::make_shared<Owned<DevicePointer>>(context_, driver_.memory_free);
+    driver_.managed_allocate(memory->receiver(), bytes, AttachFlags::global);
+    return {memory, std::bit_cast<std::byte*>(memory->get())};
+  }
+
+  void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) override {
+    run_and_wait([&](StreamHandle stream) {
+      driver_.start_copy_to_device(std::bit_cast<DevicePointer>(destination), host_source, bytes, stream);
+    });
   }
 
   void download(std::byte* host_destination, const std::byte* source, std::size_t bytes) override {
-    const Blocking blocking;
-    const Context::Scope scope(context_);
-    driver_.copy_to_host(host_destination, std::bit_cast<DevicePointer>(source), bytes);
+    run_and_wait([&](StreamHandle stream) {
+      driver_.start_copy_to_host(host_destination, std::bit_cast<DevicePointer>(source), bytes, stream);
+    });
   }
 
   void wait() override {
+    run_and_wait([](StreamHandle) {});
+  }
+
+  void take_over() override {
+    if (has_caller_stream()) return;
     const Blocking blocking;
     const Context::Scope scope(context_);
-    driver_.stream_synchronize(legacy_stream);
+    driver_.context_synchronize();
+  }
+
+  void hand_over() override {
+    has_caller_stream() ? enqueue([](StreamHandle) {}) : wait();
   }
 
  private:
+  bool has_caller_stream() const { return caller_stream().device == device_; }
+  StreamHandle stream() const {
+    return has_caller_stream() ? static_cast<StreamHandle>(caller_stream().handle) : legacy_stream;
+  }
+
+  template <class Work>
+  void enqueue(const Work& work) {
+    const Context::Scope scope(context_);
+    order_.append(stream(), [&] { work(stream()); });
+  }
+
+  /// A copy of pageable memory may block as it starts, so it is kept outside the order's lock.
+  template <class Work>
+  void run_and_wait(const Work& work) {
+    const Blocking blocking;
+    const Context::Scope scope(context_);
+    order_.append(stream(), [] {});
+    work(stream());
+    driver_.stream_synchronize(stream());
+  }
+
   const Driver& driver_;
+  Device device_;
   Context context_;
+  Order order_{context_};
   int compute_capability_;
   Machine machine_;
   std::array<char, 256> name_{};

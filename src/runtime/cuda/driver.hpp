@@ -20,6 +20,8 @@ enum class DeviceAttribute : int {
 enum class FunctionAttribute : int { max_dynamic_shared_bytes = 8 };
 enum class JitOption : int { error_log = 5, error_log_bytes = 6 };
 enum class StreamFlags : unsigned { non_blocking = 1 };
+enum class EventFlags : unsigned { without_timing = 2 };
+enum class AttachFlags : unsigned { global = 1 };
 enum class JitInput : int { ptx = 1 };
 
 using DeviceHandle = int;
@@ -29,6 +31,7 @@ using ModuleHandle = struct OpaqueModule*;
 using FunctionHandle = struct OpaqueFunction*;
 using LinkHandle = struct OpaqueLink*;
 using StreamHandle = struct OpaqueStream*;
+using EventHandle = struct OpaqueEvent*;
 
 /// Work on it is ordered with that on every stream of the context, except those made non-blocking.
 inline constexpr OpaqueStream* legacy_stream = nullptr;
@@ -96,11 +99,15 @@ class Driver {
   Call<StreamHandle*, StreamFlags> stream_create{this, "cuStreamCreate"};
   Call<StreamHandle> stream_destroy{this, "cuStreamDestroy_v2"};
   Call<StreamHandle> stream_synchronize{this, "cuStreamSynchronize"};
+  Call<> context_synchronize{this, "cuCtxSynchronize"};
+  Call<EventHandle*, EventFlags> event_create{this, "cuEventCreate"};
+  Call<EventHandle> event_destroy{this, "cuEventDestroy_v2"};
+  Call<EventHandle, StreamHandle> event_record{this, "cuEventRecord"};
+  Call<StreamHandle, EventHandle, unsigned> stream_wait_event{this, "cuStreamWaitEvent"};
 
   Call<DevicePointer*, std::size_t> memory_allocate{this, "cuMemAlloc_v2"};
   Call<DevicePointer> memory_free{this, "cuMemFree_v2"};
-  Call<DevicePointer, const void*, std::size_t> copy_to_device{this, "cuMemcpyHtoD_v2"};
-  Call<void*, DevicePointer, std::size_t> copy_to_host{this, "cuMemcpyDtoH_v2"};
+  Call<DevicePointer*, std::size_t, AttachFlags> managed_allocate{this, "cuMemAllocManaged"};
   Call<void**, std::size_t> pinned_allocate{this, "cuMemAllocHost_v2"};
   Call<void*> pinned_free{this, "cuMemFreeHost"};
   Call<DevicePointer, const void*, std::size_t, StreamHandle> start_copy_to_device{this,

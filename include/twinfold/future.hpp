@@ -1,0 +1,176 @@
+// The result of work that goes on in the background.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <future>
+#include <memory>
+#include <mutex>
+#include <tuple>
+#include <variant>
+#include <vector>
+
+namespace twinfold {
+
+namespace detail {
+
+/// Whether some work has ended, and what is to happen then.
+class Completion {
+ public:
+  bool is_done() const { return is_done_; }
+  void wait() const { is_done_.wait(false); }
+
+  /// Calls `callback` now if the work has ended, and otherwise on the thread that ends it.
+  void on_done(std::function<void()> callback) {
+    std::unique_lock lock(mutex_);
+    if (!is_done_) return callbacks_.push_back(std::move(callback));
+    lock.unlock();
+    callback();
+  }
+
+  void finish() {
+    std::unique_lock lock(mutex_);
+    is_done_ = true;
+    const auto callbacks = std::move(callbacks_);
+    lock.unlock();
+    is_done_.notify_all();
+    for (const auto& callback : callbacks) callback();
+  }
+
+ private:
+  std::atomic<bool> is_done_ = false;
+  std::mutex mutex_;
+  std::vector<std::function<void()>> callbacks_;
+};
+
+template <class T>
+struct Outcome : Completion {
+  /// Ends the work with what `produce` returns or throws.
+  template <class Produce>
+  void finish_with(Produce&& produce) {
+    std::packaged_task<T()> task(std::forward<Produce>(produce));
+    value = task.get_future();
+    task();
+    finish();
+  }
+
+  std::shared_future<T> value;
+};
+
+/// Each waits for some work when its last owner lets go of it.
+using Loans = std::vector<std::shared_ptr<const void>>;
+
+struct Futures;
+
+}  // namespace detail
+
+/// Copies share one result. If the work borrows outside memory, the last of them, and of the futures made
+/// from them, waits for it in its destructor.
+template <class T>
+class Future {
+ public:
+  /// For Twinfold's own use.
+  Future(std::shared_ptr<detail::Outcome<T>> outcome, detail::Loans loans)
+      : outcome_(std::move(outcome)), loans_(std::move(loans)) {}
+
+  bool done() const { return outcome_->is_done(); }
+  /// Throws the work's error, if it had one.
+  void wait() const { result(); }
+  /// Waits too.
+  T result() const {
+    outcome_->wait();
+    return outcome_->value.get();
+  }
+
+  /// Calls `next` with the result, perhaps on another thread. An error passes `next` by.
+  template <class Next>
+  auto then(Next next) const {
+    auto call = [source = outcome_, next = std::move(next)]() mutable {
+      if constexpr (std::is_void_v<T>) {
+        source->value.get();
+        return next();
+      } else {
+        return next(source->value.get());
+      }
+    };
+    auto outcome = std::make_shared<detail::Outcome<decltype(call())>>();
+    outcome_->on_done([outcome, call = std::move(call)] { outcome->finish_with(call); });
+    return twinfold::Future(outcome, loans_);
+  }
+
+ private:
+  friend struct detail::Futures;
+
+  std::shared_ptr<detail::Outcome<T>> outcome_;
+  detail::Loans loans_;
+};
+
+namespace detail {
+
+struct Futures {
+  template <class T>
+  static auto value_of(const std::shared_ptr<Outcome<T>>& outcome) {
+    if constexpr (std::is_void_v<T>) {
+      outcome->value.get();
+      return std::monostate();
+    } else {
+      return outcome->value.get();
+    }
+  }
+
+  /// A future of what `collect` gives once every future that `for_each` visits is done.
+  template <class ForEach, class Collect>
+  static auto join(const ForEach& for_each, Collect collect) {
+    auto outcome = std::make_shared<Outcome<decltype(collect())>>();
+    const auto left = std::make_shared<std::pair<std::atomic<std::size_t>, Collect>>(1, std::move(collect));
+    const auto count_down = [outcome, left] {
+      if (--left->first == 0) outcome->finish_with(std::move(left->second));
+    };
+    Loans loans;
+    for_each([&](const auto& future) {
+      ++left->first;
+      loans.insert(loans.end(), future.loans_.begin(), future.loans_.end());
+      future.outcome_->on_done(count_down);
+    });
+    count_down();
+    return Future(outcome, std::move(loans));
+  }
+
+  template <class T>
+  static const auto& outcome_of(const Future<T>& future) {
+    return future.outcome_;
+  }
+};
+
+}  // namespace detail
+
+/// Done when all of them are. It gives their results, with `std::monostate` for none, or the first one's
+/// error.
+template <class... T>
+auto when_all(const Future<T>&... futures) {
+  using detail::Futures;
+  return Futures::join(
+      [&](const auto& visit) { (visit(futures), ...); },
+      [... outcomes = Futures::outcome_of(futures)] {
+        return std::tuple<decltype(Futures::value_of(outcomes))...>{Futures::value_of(outcomes)...};
+      });
+}
+
+template <class T>
+auto when_all(const std::vector<Future<T>>& futures) {
+  using detail::Futures;
+  std::vector<std::shared_ptr<detail::Outcome<T>>> outcomes;
+  outcomes.reserve(futures.size());
+  for (const Future<T>& future : futures) outcomes.push_back(Futures::outcome_of(future));
+  const auto for_each = [&](const auto& visit) {
+    for (const Future<T>& future : futures) visit(future);
+  };
+  return Futures::join(for_each, [outcomes = std::move(outcomes)] {
+    std::vector<decltype(Futures::value_of(outcomes[0]))> values;
+    values.reserve(outcomes.size());
+    for (const auto& outcome : outcomes) values.push_back(Futures::value_of(outcome));
+    return values;
+  });
+}
+
+}  // namespace twinfold

@@ -1,0 +1,86 @@
+"""The results of submitted calls."""
+
+from __future__ import annotations
+
+import atexit
+import concurrent.futures
+import os
+import threading
+from collections.abc import Callable, Generator
+from typing import Any, TypeVar
+
+__all__ = ["Future", "when_all"]
+
+T = TypeVar("T")
+U = TypeVar("U")
+
+_unfinished: set[Future[Any]] = set()
+
+
+class Future(concurrent.futures.Future[T]):
+    """Work that goes on in the background. It cannot be cancelled, and dropping it is safe.
+
+    It can be awaited, and given to `concurrent.futures.wait` and `as_completed`.
+    """
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.set_running_or_notify_cancel()
+
+    def wait(self, timeout: float | None = None) -> None:
+        """Waits for the work, and raises its error if it had one."""
+        self.result(timeout)
+
+    def then(self, function: Callable[[T], U]) -> Future[U]:
+        """A future of `function(result)`, which may run on another thread. An error passes it by."""
+        following: Future[U] = Future()
+        self.add_done_callback(lambda done: following._finish_with(lambda: function(done.result())))
+        return following
+
+    def __await__(self) -> Generator[Any, None, T]:
+        import asyncio
+
+        return asyncio.wrap_future(self).__await__()
+
+    def _finish_with(self, produce: Callable[[], T]) -> None:
+        try:
+            value = produce()
+        except BaseException as error:
+            self.set_exception(error)
+            if isinstance(error, KeyboardInterrupt):
+                raise
+        else:
+            self.set_result(value)
+        finally:
+            _unfinished.discard(self)
+
+
+def start(begin: Callable[[Callable[[Callable[[], T]], None]], None]) -> Future[T]:
+    """The future of work that `begin` starts. It is given what to call at the end with the outcome."""
+    future: Future[T] = Future()
+    _unfinished.add(future)
+    try:
+        begin(future._finish_with)
+    except BaseException:
+        _unfinished.discard(future)
+        raise
+    return future
+
+
+def when_all(*futures: concurrent.futures.Future[Any]) -> Future[tuple[Any, ...]]:
+    """Done when all of them are. It gives their results, or the error of the first that had one."""
+    joined: Future[tuple[Any, ...]] = Future()
+    others = threading.Semaphore(len(futures))
+
+    def count_down(_: object = None) -> None:
+        if not others.acquire(blocking=False):
+            joined._finish_with(lambda: tuple(future.result() for future in futures))
+
+    for future in futures:
+        future.add_done_callback(count_down)
+    count_down()
+    return joined
+
+
+atexit.register(lambda: concurrent.futures.wait(_unfinished.copy()))
+os.register_at_fork(after_in_child=_unfinished.clear)

@@ -1,0 +1,167 @@
+#include <gmock/gmock.h>
+
+#include <numeric>
+
+#include "runtime/backend.hpp"
+#include "sandbox.hpp"
+#include "support/devices.hpp"
+#include "twinfold/twinfold.hpp"
+
+namespace twinfold {
+namespace {
+
+using ::testing::Each;
+
+class Futures : public testing::OnEveryDevice {
+ protected:
+  /// Long enough to go to the background.
+  const std::size_t length = is_simulated() ? 5000 : 1 << 21;
+};
+TWINFOLD_ON_EVERY_DEVICE(Futures);
+
+TEST_P(Futures, ResultsPassThroughThenAndWhenAll) {
+  std::vector<int> xs(length, 2), ys(length, 3);
+  const auto total = fuse([](const Array& x) { return sum(x * x); }, device());
+  const auto to_mean = [&](const Array& x) { return x.item<std::size_t>() / length; };
+  const auto both = when_all(total.submit(view(xs)).then(to_mean), total.submit(view(ys)).then(to_mean));
+  EXPECT_EQ(both.result(), std::tuple(4, 9));
+  EXPECT_TRUE(both.done());
+  EXPECT_EQ(when_all(std::vector{both, both}).result().size(), 2);
+}
+
+TEST_P(Futures, WritesToOneBufferKeepTheirOrderAndADroppedFutureWaits) {
+  std::vector<int> xs(length, 1);
+  const auto step = fuse([](const Array& x, int k) { x.assign(x * 2 + k); }, device());
+  {
+    std::vector<Future<void>> futures;
+    futures.reserve(8);
+    for (int k = 0; k < 8; ++k) futures.push_back(step.submit(view(xs), k));
+    EXPECT_EQ(max(view(xs)).item<int>(), 503);
+    futures.push_back(step.submit(view(xs), 1));
+  }
+  EXPECT_EQ(std::ranges::count(xs, 1007), length);
+}
+
+TEST_P(Futures, TheFunctionsErrorGoesToWhoeverWaitsAndItsWritesStand) {
+  std::vector<int> xs(length, 1);
+  const auto faulty = fuse(
+      [](Array x) {
+        x += 1;
+        return x + zeros(3);
+      },
+      device());
+  const auto future = faulty.submit(view(xs));
+  EXPECT_THROW(future.then([](const Array&) { ADD_FAILURE(); }).wait(), ValueError);
+  EXPECT_THROW(when_all(future, future).wait(), ValueError);
+  EXPECT_EQ(std::ranges::count(xs, 2), length);
+}
+
+TEST_P(Futures, ManagedAndPinnedMemoryAreReadyForTheHost) {
+  for (const MemoryKind kind : {MemoryKind::managed, MemoryKind::pinned}) {
+    Array x = ones({3, 5}, {int32, device(), kind});
+    HostAccess<std::int32_t>{x}(2, 1) = 7;
+    x *= 2;
+    const HostAccess<const std::int32_t> transposed(x.T());
+    EXPECT_EQ(transposed(1, 2), 14);
+    x += 1;
+    EXPECT_EQ(transposed(0, 0), 3);
+    EXPECT_THROW(HostAccess<float>{x}, TypeError);
+  }
+}
+
+/// A GPU that passes its work to the simulated one. A test can hold up its channels, or make them fail.
+class GatedGpu final : public runtime::Backend {
+ public:
+  std::atomic<bool> is_open = true, fails = false;
+  std::atomic<int> waiting = 0;
+
+  void open() {
+    is_open = true;
+    is_open.notify_all();
+  }
+
+  const Machine& machine() const override { return inner_.machine(); }
+  std::string description() const override { return "gated GPU"; }
+  std::byte* allocate(std::size_t bytes) override { return inner_.allocate(bytes); }
+  void free(std::byte* memory, std::size_t bytes) noexcept override { inner_.free(memory, bytes); }
+  std::unique_ptr<runtime::Kernel> compile(const ir::Program& program) override {
+    return inner_.compile(program);
+  }
+  void launch(const runtime::Kernel& kernel, runtime::Grid grid,
+              std::span<const std::uint64_t> words) override {
+    inner_.launch(kernel, grid, words);
+  }
+  void upload(std::byte* to, const std::byte* from, std::size_t bytes) override {
+    inner_.upload(to, from, bytes);
+  }
+  void download(std::byte* to, const std::byte* from, std::size_t bytes) override {
+    inner_.download(to, from, bytes);
+  }
+  std::unique_ptr<runtime::Channel> open_channel(std::size_t bytes) override {
+    return inner_.open_channel(bytes);
+  }
+
+  /// Every stream begins with this.
+  void wait() override {
+    ++waiting;
+    waiting.notify_all();
+    is_open.wait(false);
+    if (fails) throw DeviceError("the gated GPU has failed");
+  }
+
+ private:
+  runtime::Backend& inner_ = runtime::backend(testing::simulated_gpu());
+};
+
+void with_gated_gpu(const std::function<void(GatedGpu&, Device)>& body) {
+  testing::in_new_process([&] {
+    auto owned = std::make_unique<GatedGpu>();
+    GatedGpu& gpu = *owned;
+    body(gpu, runtime::add_gpu(std::move(owned)));
+  });
+}
+
+TEST(Submission, ReturnsAtOnceAndIndependentOnesOverlap) {
+  with_gated_gpu([](GatedGpu& gpu, Device device) {
+    std::vector<float> xs(100, 3), ys(100, 5);
+    const auto square = fuse([](const Array& x) { x.assign(x * x); }, device);
+    gpu.is_open = false;
+    const auto both = when_all(square.submit(view(xs)), square.submit(view(ys)));
+    for (int seen = gpu.waiting; seen < 2; seen = gpu.waiting) gpu.waiting.wait(seen);
+    EXPECT_FALSE(both.done());
+    EXPECT_EQ(sum(ones(5)).item<int>(), 5);
+    gpu.open();
+    both.wait();
+    EXPECT_THAT(xs, Each(9));
+    EXPECT_THAT(ys, Each(25));
+  });
+}
+
+TEST(Submission, AFailureSpoilsOnlyWhatDependsOnIt) {
+  with_gated_gpu([](GatedGpu& gpu, Device device) {
+    const Array x = asarray({1, 2, 3});
+    Array escaped;
+    gpu.is_open = false;
+    gpu.fails = true;
+    const auto first = fuse([&](const Array& a) { return escaped = a * 2; }, device).submit(x);
+    const auto second = fuse([](const Array& a) { return a + 1; }).submit(escaped);
+    gpu.open();
+    EXPECT_THROW(first.wait(), DeviceError);
+    EXPECT_THROW(second.wait(), DeviceError);
+    EXPECT_THROW(eval(escaped + 1), DeviceError);
+    EXPECT_EQ(sum(x).item<int>(), 6);
+  });
+}
+
+TEST(Submission, CompletesInAForkedChildAndMayBePendingAtExit) {
+  testing::in_new_process([] {
+    const auto total = fuse([](std::int64_t count) { return sum(arange(count)); });
+    const auto before = total.submit(100'000'000);
+    testing::in_forked_children(
+        1, [&] { EXPECT_EQ(total.submit(1'000'000).result().item<std::int64_t>(), 499999500000); });
+    static const auto pending = total.submit(200'000'000);
+  });
+}
+
+}  // namespace
+}  // namespace twinfold

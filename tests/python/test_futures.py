@@ -1,0 +1,76 @@
+"""`submit` and its futures. The C++ tests hold up a device to show that they overlap."""
+
+import asyncio
+import concurrent.futures
+import gc
+
+import numpy as np
+import pytest
+
+import twinfold as tw
+from support import assert_same, data, is_simulated, run_python
+
+
+@pytest.fixture
+def x(device):
+    return data(1, 3000 if is_simulated(device) else 1 << 21, "int32")
+
+
+def test_a_future_can_be_waited_for_in_every_way(x, device):
+    scale = tw.fuse(lambda a, *, by: {"scaled": a * by}, device=device)
+
+    async def awaited():
+        return await scale.submit(x, by=3)
+
+    first, second = scale.submit(x, by=1), scale.submit(x, by=2).then(lambda result: result["scaled"])
+    assert concurrent.futures.wait([first, second]).done == {first, second}
+    assert first.done()
+    assert_same(tw.when_all(first, second).result()[1], x * 2)
+    assert_same(asyncio.run(awaited())["scaled"], x * 3)
+    assert tw.when_all().result() == ()
+
+
+def test_dropped_futures_keep_their_buffers_and_their_order(x, device):
+    @tw.fuse(device=device)
+    def step(a, b):
+        a *= 3
+        a += b
+
+    expected = x.copy()
+    for k in range(6):
+        step.submit(x[k:], np.full(len(x) - k, k, x.dtype))
+        step.__wrapped__(expected[k:], k)
+    gc.collect()
+    assert_same(np.asarray(tw.asarray(x)), expected)
+
+
+def test_resident_work_and_methods_can_be_submitted(device):
+    class Scaler:
+        factor = 3
+
+        @tw.fuse
+        def scale(self, a):
+            return a * self.factor
+
+    a = tw.arange(4, device=device)
+    assert Scaler().scale.submit(a).result().tolist() == Scaler().scale(a).tolist() == [0, 3, 6, 9]
+
+
+def test_an_error_goes_to_whoever_waits(x, device):
+    future = tw.fuse(lambda a: a + a[:2], device=device).submit(x)
+    for each in future, future.then(print), tw.when_all(future):
+        with pytest.raises(ValueError, match="do not broadcast"):
+            each.wait()
+    with pytest.raises(MemoryError):
+        tw.fuse(lambda: tw.ones(2**46, device=device)).submit().result()
+
+
+def test_the_interpreter_may_exit_with_work_pending():
+    source = """
+        import numpy as np, twinfold as tw
+
+        resident = tw.ones(5, device=tw.best_device())
+        pending = [tw.fuse(np.sin, device=resident.device).submit(np.ones(1 << 22)) for _ in range(4)]
+        print("submitted")
+    """
+    assert run_python(source) == "submitted"
