@@ -75,7 +75,7 @@ def _numpy() -> list[Library]:
     return [Library("NumPy", _with(np, erf=scipy.special.erf))]
 
 
-def _jax(device: str) -> list[Library]:
+def jax_on(device: str) -> list[Library]:
     import jax
 
     jax.config.update("jax_enable_x64", True)
@@ -108,7 +108,8 @@ def _cupy() -> list[Library]:
     import cupy
     import cupyx.scipy.special
 
-    xp = _with(cupy, erf=cupyx.scipy.special.erf)
+    # CuPy's sorts are always stable, and take no such argument.
+    xp = _with(cupy, erf=cupyx.scipy.special.erf, argsort=lambda a, stable: cupy.argsort(a))
     plain = Library("CuPy", xp, _same, cupy.asarray, cupy.asnumpy, lambda _: cupy.cuda.Device().synchronize())
     return [plain, replace(plain, name="cupy.fuse", compile=cupy.fuse)]
 
@@ -117,7 +118,7 @@ def _cupy() -> list[Library]:
 def peers(device: str) -> list[Library]:
     """Those that are installed, for "cpu" or "cuda"."""
     makers: dict[str, Callable[[], list[Library]]] = {
-        "jax": lambda: _jax(device),
+        "jax": lambda: jax_on(device),
         "torch": lambda: _torch(device),
     }
     if device == "cpu":

@@ -75,6 +75,43 @@ def running_sum(xp: Any) -> Function:
     return lambda a: xp.cumsum(a, 0)
 
 
+def gather(_: Any) -> Function:
+    return lambda a, i: a[i]
+
+
+def by_mask(_: Any) -> Function:
+    return lambda a: a[a > 3]
+
+
+def scatter(_: Any) -> Function:
+    def write(a: Any, i: Any) -> Any:
+        out = a + 1
+        out[i] = 0
+        return out
+
+    return write
+
+
+def concatenation(xp: Any) -> Function:
+    return lambda a, b: xp.concatenate([a, b])
+
+
+def rolled_difference(xp: Any) -> Function:
+    return lambda a: xp.roll(a, 1) - a
+
+
+def sort(xp: Any) -> Function:
+    return lambda a: xp.sort(a)
+
+
+def argsort(xp: Any) -> Function:
+    return lambda a: xp.argsort(a, stable=True)
+
+
+def search(xp: Any) -> Function:
+    return lambda table, a: xp.searchsorted(table, a)
+
+
 def _numexpr() -> dict[Workload, Function]:
     import numexpr
 
@@ -125,6 +162,7 @@ def _torch() -> dict[Workload, Function]:
     import torch
 
     return {
+        sort: lambda a: torch.sort(a).values,
         softmax: lambda a: torch.softmax(a, 1),
         logistic_gradient: lambda a, w, y: a.T @ (torch.sigmoid(a @ w) - y),
     }

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 import _libraries as libraries
 import _workloads as work
 import twinfold as tw
@@ -59,6 +61,24 @@ def rows() -> Iterator[Row]:
                 f"{name}, {n} x {m}", workload, signed((n, m), *others.get(workload, [])), target, place
             )
 
+    def arrangements(place: str, power: int) -> Iterator[Row]:
+        n = 2**power
+
+        def indexed() -> list[Any]:
+            return [uniform(n), np.random.default_rng(1).integers(0, n, n)]
+
+        for name, workload, inputs, target in [
+            ("gather", work.gather, indexed, 0.8),
+            ("scatter", work.scatter, indexed, 0.8),
+            ("mask", work.by_mask, vectors(1, n), 0.8),
+            ("concat", work.concatenation, vectors(2, n), 0.8),
+            ("rolled difference", work.rolled_difference, vectors(1, n), 0.8),
+            ("searchsorted", work.search, lambda: [np.sort(uniform(10_000)), uniform(n)], 0.8),
+            ("sort", work.sort, vectors(1, n), 0.3),
+            ("argsort", work.argsort, vectors(1, n), 0.3),
+        ]:
+            yield Row(f"{name}, 2^{power}", workload, inputs, target, place)
+
     awkward = (100_003, 1001)
     yield from maps("cpu", 2**25, "2^25", 1.5, 3, 2.5, 0.95)
     yield from maps("cpu", 1000, "1000", 0.4, 0, 3)
@@ -69,6 +89,7 @@ def rows() -> Iterator[Row]:
     yield from matrices("cpu", "column sums", work.column_sums, 1, (2**23, 3), awkward)
     yield from matrices("cpu", "matrix product", work.matrix_product, 0.3, (2048, 2048), (1001, 777))
     yield Row("running sum, 2^25", work.running_sum, signed(2**25), 0.8, "cpu")
+    yield from arrangements("cpu", 21)
 
     yield from maps("resident", 2**27, "2^27", 0.98, 0.98, 0.95, 1)
     yield from maps("resident", 1000, "1000", 1.7, 0, 1.2)
@@ -89,6 +110,7 @@ def rows() -> Iterator[Row]:
     yield from matrices("resident", "column sums", work.column_sums, 1, (2**25, 3), awkward)
     yield from matrices("resident", "matrix product", work.matrix_product, 0.3, (4096, 4096), (1001, 777))
     yield Row("running sum, 2^27", work.running_sum, signed(2**27), 0.8, "resident")
+    yield from arrangements("resident", 25)
 
     yield from maps("through", 2**27, "2^27", 8, 12, 8, 3)
 

@@ -54,7 +54,7 @@ class Array {
   /// A scalar is a copy and cannot be written to; `+=` rebinds it.
   bool is_scalar() const;
 
-  /// A view, or a scalar if every axis gets an integer.
+  /// A view, a scalar if every axis gets an integer, or a copy if any index is an array.
   Array index(std::span<const Index> indices) const;
   Array operator[](std::initializer_list<Index> indices) const { return index(indices); }
   Array operator[](const Index& only) const { return index({&only, 1}); }
@@ -63,7 +63,7 @@ class Array {
 
   /// NumPy's `x[...] = source`: broadcasts, converts, allows overlap, and copies between any devices.
   void assign(const Operand& source) const;
-  /// NumPy's `x[indices] = source`.
+  /// NumPy's `x[indices] = source`. All the indices are checked first, and of repeated ones the last wins.
   void assign(std::span<const Index> indices, const Operand& source) const;
   void assign(std::initializer_list<Index> indices, const Operand& source) const {
     assign(std::span(indices.begin(), indices.size()), source);

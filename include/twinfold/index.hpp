@@ -1,4 +1,4 @@
-// What goes between the brackets of `x[{...}]`: NumPy's basic indexing.
+// What goes between the brackets of `x[{...}]`: NumPy's indexing.
 #pragma once
 
 #include <concepts>
@@ -15,6 +15,8 @@ struct Slice {
   std::int64_t step = 1;
 };
 
+class Array;
+
 struct NewAxis {};
 struct Ellipsis {};
 inline constexpr NewAxis newaxis{};
@@ -25,8 +27,10 @@ struct Index {
   Index(Slice slice) : value(slice) {}
   Index(NewAxis tag) : value(tag) {}
   Index(Ellipsis tag) : value(tag) {}
+  /// Integers or a mask. It only refers to the array.
+  Index(const Array& array) : value(&array) {}
 
-  std::variant<std::int64_t, Slice, NewAxis, Ellipsis> value;
+  std::variant<std::int64_t, Slice, NewAxis, Ellipsis, const Array*> value;
 };
 
 }  // namespace twinfold

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "twinfold/array.hpp"
+#include "twinfold/assembly.hpp"
 #include "twinfold/creation.hpp"
 #include "twinfold/elementwise.hpp"
 #include "twinfold/error.hpp"
@@ -13,3 +14,4 @@
 #include "twinfold/product.hpp"
 #include "twinfold/random.hpp"
 #include "twinfold/reduction.hpp"
+#include "twinfold/sorting.hpp"

@@ -53,6 +53,12 @@ Array to_array(nb::handle object) {
   return array_of(python_function("twinfold._conversion", "asarray")(object));
 }
 
+std::vector<Array> to_arrays(nb::handle objects) {
+  std::vector<Array> arrays;
+  for (const nb::handle object : objects) arrays.push_back(to_array(object));
+  return arrays;
+}
+
 std::optional<Operand> find_operand(nb::handle object, Array& wrapped) {
   if (is_array(object)) return array_of(object);
   if (!is_plain_ndarray(object)) return find_scalar(object);

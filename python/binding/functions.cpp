@@ -129,12 +129,6 @@ void bind_reductions(nb::module_& module) {
       +[](const Array& a, const Array& b, int count) { return tensordot(a, b, count); });
 }
 
-std::vector<Array> to_arrays(nb::handle objects) {
-  std::vector<Array> arrays;
-  for (const nb::handle object : objects) arrays.push_back(to_array(object));
-  return arrays;
-}
-
 nb::dict stats_by_name() {
   const Stats totals = stats();
   nb::dict result;

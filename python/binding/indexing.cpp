@@ -1,5 +1,8 @@
-// `x[key]` and `x[key] = value`. Anything beyond basic indexing goes to the package's Python half.
+// `x[key]` and `x[key] = value`.
 #include "array_object.hpp"
+// Python.h must come first.
+#include <forward_list>
+
 #include "errors.hpp"
 
 namespace twinfold::python {
@@ -23,52 +26,49 @@ bool is_position(PyObject* key) {
   return PyIndex_Check(key) != 0 && !PyBool_Check(key) && PySequence_Check(key) == 0;
 }
 
-std::optional<Index> find_index(PyObject* key) {
-  if (PySlice_Check(key)) {
-    const auto* const slice = reinterpret_cast<PySliceObject*>(key);
-    return Slice{to_bound(slice->start), to_bound(slice->stop), to_bound(slice->step).value_or(1)};
+/// The indices in a key, and the arrays to which they refer.
+class Key {
+ public:
+  explicit Key(PyObject* key) {
+    const std::span<PyObject* const> items =
+        PyTuple_Check(key) ? std::span(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key))
+                           : std::span(&key, 1);
+    indices.reserve(items.size());
+    for (PyObject* const item : items) indices.push_back(to_index(item));
   }
-  if (key == Py_None) return newaxis;
-  if (key == Py_Ellipsis) return ellipsis;
-  if (is_position(key)) return to_position(key, PyExc_IndexError);
-  return {};
-}
 
-std::optional<std::vector<Index>> find_indices(PyObject* key) {
-  const std::span<PyObject* const> items =
-      PyTuple_Check(key) ? std::span(PySequence_Fast_ITEMS(key), PyTuple_GET_SIZE(key)) : std::span(&key, 1);
   std::vector<Index> indices;
-  indices.reserve(items.size());
-  for (PyObject* const item : items) {
-    const std::optional<Index> index = find_index(item);
-    if (!index) return {};
-    indices.push_back(*index);
+
+ private:
+  Index to_index(PyObject* key) {
+    if (PySlice_Check(key)) {
+      const auto* const slice = reinterpret_cast<PySliceObject*>(key);
+      return Slice{to_bound(slice->start), to_bound(slice->stop), to_bound(slice->step).value_or(1)};
+    }
+    if (key == Py_None) return newaxis;
+    if (key == Py_Ellipsis) return ellipsis;
+    if (is_position(key)) return to_position(key, PyExc_IndexError);
+    if (is_array(key)) return array_of(key);
+    return arrays_.emplace_front(
+        to_array(python_function("twinfold._indexing", "as_index")(nb::handle(key))));
   }
-  return indices;
-}
+
+  std::forward_list<Array> arrays_;
+};
 
 PyObject* get(PyObject* self, PyObject* key) {
-  return guarded([&] {
-    if (const auto indices = find_indices(key)) return to_python(array_of(self).index(*indices));
-    return python_function("twinfold._indexing", "get")(nb::handle(self), nb::handle(key));
-  });
+  return guarded([&] { return to_python(array_of(self).index(Key(key).indices)); });
 }
 
 int set(PyObject* self, PyObject* key, PyObject* value) {
   return guarded_status([&] {
     if (value == nullptr) throw ValueError("cannot delete the elements of an array");
-    const auto indices = find_indices(key);
     Array wrapped;
-    if (!indices) {
-      python_function("twinfold._indexing", "set_advanced")(nb::handle(self), nb::handle(key),
-                                                            nb::handle(value));
-    } else if (const std::optional<Operand> source = find_operand(value, wrapped)) {
-      array_of(self).assign(*indices, *source);
-    } else {
-      const nb::object converted =
-          python_function("twinfold._indexing", "as_source")(nb::handle(self), nb::handle(value));
-      array_of(self).assign(*indices, to_array(converted));
-    }
+    std::optional<Operand> source = find_operand(value, wrapped);
+    if (!source)
+      source = wrapped =
+          to_array(python_function("twinfold._indexing", "as_source")(nb::handle(self), nb::handle(value)));
+    array_of(self).assign(Key(key).indices, *source);
   });
 }
 

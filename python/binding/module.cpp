@@ -21,6 +21,7 @@ NB_MODULE(_core, module) {
   bind_ndarray(module);
   bind_operations(module);
   bind_functions(module);
+  bind_arrangement(module);
   bind_fused(module);
   bind_random(module);
   bind_exchange(module);

@@ -8,9 +8,10 @@ from math import inf as inf
 from math import nan as nan
 from math import pi as pi
 
-from . import _core, _methods  # noqa: F401 (attaches the methods of Array)
+from . import _core, _methods, _standard  # noqa: F401 (attaches the methods of Array)
 from . import linalg as linalg
 from . import random as random
+from ._assembly import *
 from ._conversion import *
 from ._core import Array as Array
 from ._core import Device as Device
@@ -29,8 +30,15 @@ from ._manipulation import *
 from ._printing import *
 from ._product import *
 from ._reduction import *
+from ._sorting import *
 from ._spellings import *
+from ._standard import *
 
 __version__ = _core.version
 
 newaxis = None
+
+
+def __getattr__(name: str) -> object:
+    reason = f": it does not have {_standard.LATER[name]} yet" if name in _standard.LATER else ""
+    raise AttributeError(f"module 'twinfold' has no attribute {name!r}{reason}")

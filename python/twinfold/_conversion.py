@@ -141,3 +141,13 @@ def as_operands(values: Iterable[Any]) -> list[Any]:
         return _core.item(wrapped) if isinstance(value, np.ndarray) and value.ndim == 0 else wrapped
 
     return [convert(value) for value in values]
+
+
+def as_arrays(values: Iterable[Any]) -> list[Array]:
+    """Like `as_operands`, but numbers become arrays too, of their default dtypes."""
+    values = list(values)
+    device = next((value.device for value in values if isinstance(value, Array)), None)
+    return [
+        value if isinstance(value, Array) else asarray(value, device=None if has_memory(value) else device)
+        for value in values
+    ]

@@ -8,7 +8,18 @@ from typing import Any
 
 import numpy as np
 
-from . import _conversion, _creation, _dtypes, _manipulation, _product, _reduction, _spellings, linalg
+from . import (
+    _assembly,
+    _conversion,
+    _creation,
+    _dtypes,
+    _manipulation,
+    _product,
+    _reduction,
+    _sorting,
+    _spellings,
+    linalg,
+)
 from ._core import Array
 from ._fallback import ours_or_numpy, run_in_numpy
 from ._operations import FUNCTIONS
@@ -21,8 +32,8 @@ def _clip(x: Any, /, a_min: Any = None, a_max: Any = None, out: Any = None, **bo
     return _spellings.clip(x, **{"min": a_min, "max": a_max, **bounds}, out=out)
 
 
-def _where(condition: Any, x: Any, y: Any, /) -> Any:
-    return FUNCTIONS["where"](condition, x, y)
+def _where(condition: Any, /, *choices: Any) -> Any:
+    return FUNCTIONS["where"](condition, *choices) if choices else _sorting.nonzero(condition)
 
 
 def _namesakes(theirs: Any, *modules: Any) -> dict[Any, Callable[..., Any]]:
@@ -33,7 +44,18 @@ def _namesakes(theirs: Any, *modules: Any) -> dict[Any, Callable[..., Any]]:
 
 
 _OURS: dict[Any, Callable[..., Any]] = {
-    **_namesakes(np, _conversion, _creation, _dtypes, _manipulation, _product, _reduction, _spellings),
+    **_namesakes(
+        np,
+        _assembly,
+        _sorting,
+        _conversion,
+        _creation,
+        _dtypes,
+        _manipulation,
+        _product,
+        _reduction,
+        _spellings,
+    ),
     **_namesakes(np.linalg, linalg),
     np.amax: _reduction.max,
     np.amin: _reduction.min,

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import (
+    _assembly,
     _core,
     _creation,
     _exchange,
@@ -19,7 +20,9 @@ from . import (
     _printing,
     _product,
     _reduction,
+    _sorting,
     _spellings,
+    _standard,
 )
 from ._core import Array
 from ._functions import array_function
@@ -119,6 +122,11 @@ def fill(x: Array, value: Any, /) -> None:
     x[...] = value
 
 
+def sort(x: Array, /, axis: int = -1, kind: str | None = None, *, stable: bool | None = True) -> None:
+    """Sorts in place."""
+    x[...] = _sorting.sort(x, axis)
+
+
 def conjugate(x: Array, /) -> Array:
     """The array itself, since its elements are real."""
     return x
@@ -127,6 +135,7 @@ def conjugate(x: Array, /) -> Array:
 _SPECIAL: dict[str, Any] = {
     "__array__": _to_numpy,
     "__array_function__": array_function,
+    "__array_namespace__": _standard.namespace_of,
     "__bool__": _to_bool,
     "__ceil__": lambda x: math.ceil(_number(x).item()),
     "__complex__": lambda x: complex(_number(x)),
@@ -161,7 +170,15 @@ _SPECIAL: dict[str, Any] = {
 #: NumPy's methods that Twinfold has, at least in their usual forms.
 _METHODS: dict[str, Callable[..., Any]] = {
     **{name: getattr(_reduction, name) for name in _reduction.__all__ if hasattr(np.ndarray, name)},
-    **{f.__name__: f for f in (astype, conjugate, copy, fill, flatten, item, reshape, tolist, transpose)},
+    **{
+        f.__name__: f
+        for f in (astype, conjugate, copy, fill, flatten, item, reshape, sort, tolist, transpose)
+    },
+    "argsort": _sorting.argsort,
+    "nonzero": _sorting.nonzero,
+    "repeat": _assembly.repeat,
+    "searchsorted": _sorting.searchsorted,
+    "take": _assembly.take,
     "clip": _spellings.clip,
     "conj": conjugate,
     "dot": _product.dot,

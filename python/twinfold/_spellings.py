@@ -5,7 +5,6 @@ from __future__ import annotations
 from typing import Any, cast
 
 import numpy as np
-from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
 from ._conversion import as_operands, asarray
@@ -14,7 +13,7 @@ from ._operations import FUNCTIONS
 from ._output import deliver
 from ._types import ArrayLike, Axes
 
-__all__ = ["allclose", "around", "array_equal", "clip", "copyto", "diff", "isclose", "nan_to_num", "ptp"]
+__all__ = ["allclose", "around", "array_equal", "clip", "copyto", "isclose", "nan_to_num", "ptp"]
 
 _isnan = FUNCTIONS["isnan"]
 
@@ -34,18 +33,6 @@ def around(x: ArrayLike, /, decimals: int = 0, out: Any = None) -> Array:
         return deliver(nearest(x), out)
     scale = 10.0 ** abs(decimals)
     return deliver(nearest(x * scale) / scale if decimals > 0 else nearest(x / scale) * scale, out)
-
-
-def diff(x: ArrayLike, /, n: int = 1, axis: int = -1) -> Array:
-    """Differences between neighbours along an axis, taken `n` times."""
-    result = asarray(x)
-    if n < 0:
-        raise ValueError(f"diff: the order {n} is negative")
-    before = (slice(None),) * normalize_axis_index(axis, result.ndim)
-    for _ in range(n):
-        later, earlier = result[*before, 1:], result[*before, :-1]
-        result = later != earlier if result.dtype == bool else later - earlier
-    return result
 
 
 def ptp(x: ArrayLike, /, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:

@@ -26,3 +26,9 @@ def norm(x: ArrayLike, /, ord: float | str | None = None, axis: Axes = None, kee
     if ord is None or isinstance(ord, str) or count != 1:
         raise UnsupportedError(f"norm has no order {ord!r} over {count} axes")
     return vector_norm(x, axis=axis, keepdims=keepdims, ord=ord)
+
+
+def __getattr__(name: str) -> object:
+    raise AttributeError(
+        f"twinfold.linalg has no {name!r}: of the linalg extension it has only {', '.join(__all__)}"
+    )

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "api/arrays.hpp"
+#include "api/selection.hpp"
 #include "api/transfer.hpp"
 #include "eval/placement.hpp"
 #include "twinfold/elementwise.hpp"
@@ -32,8 +33,19 @@ int count_of(std::span<const Index> indices) {
       indices, [](const Index& index) { return std::holds_alternative<Kind>(index.value); }));
 }
 
-/// A view, even of a single element.
-Array select(const Array& x, std::span<const Index> indices) {
+bool is_same_view(const graph::View& a, const graph::View& b) {
+  return a.storage == b.storage && a.layout == b.layout && a.offset == b.offset;
+}
+
+void write(const graph::View& target, graph::Input value) {
+  if (target.layout->size == 0) return;
+  graph::LayoutRef layout = api::result_layout(value.layout, target.layout->dtype);
+  engine::record_write(target, {graph::Form::cast, target.device, std::move(layout), {&value, 1}});
+}
+
+}  // namespace
+
+Array api::basic_view(const Array& x, std::span<const Index> indices) {
   const int used = count_of<std::int64_t>(indices) + count_of<Slice>(indices);
   if (used > x.ndim())
     fail<IndexError>("index: {} indices are too many for an array of shape {}", used, x.shape());
@@ -71,28 +83,16 @@ Array select(const Array& x, std::span<const Index> indices) {
   return api::view_of(x, shape, strides, shift);
 }
 
-/// NumPy lets a source have extra leading axes of length 1.
-Array without_leading_ones(const Array& source, int rank) {
+Array api::without_leading_ones(const Array& source, int rank) {
   std::vector<Index> zeros;
   while (source.ndim() - std::ssize(zeros) > rank && source.shape()[std::ssize(zeros)] == 1)
     zeros.emplace_back(0);
-  return zeros.empty() ? source : select(source, zeros);
+  return zeros.empty() ? source : basic_view(source, zeros);
 }
-
-bool is_same_view(const graph::View& a, const graph::View& b) {
-  return a.storage == b.storage && a.layout == b.layout && a.offset == b.offset;
-}
-
-void write(const graph::View& target, graph::Input value) {
-  if (target.layout->size == 0) return;
-  graph::LayoutRef layout = api::result_layout(value.layout, target.layout->dtype);
-  engine::record_write(target, {graph::Form::cast, target.device, std::move(layout), {&value, 1}});
-}
-
-}  // namespace
 
 Array Array::index(std::span<const Index> indices) const {
-  Array selected = select(*this, indices);
+  if (api::has_arrays(indices)) return api::read_selection(*this, indices);
+  Array selected = api::basic_view(*this, indices);
   const bool is_element = count_of<std::int64_t>(indices) == ndim() && std::ssize(indices) == ndim();
   if (!is_element) return selected;
   Array element = copy(selected);
@@ -102,7 +102,8 @@ Array Array::index(std::span<const Index> indices) const {
 
 void Array::assign(std::span<const Index> indices, const Operand& source) const {
   if (is_scalar()) api::check_writable("assign", view());
-  select(*this, indices).assign(source);
+  if (api::has_arrays(indices)) return api::write_selection(*this, indices, source);
+  api::basic_view(*this, indices).assign(source);
 }
 
 void Array::assign(const Operand& source) const {
@@ -112,7 +113,7 @@ void Array::assign(const Operand& source) const {
     write(view(), api::input_of(source.scalar().cast(dtype())));
     return;
   }
-  Array from = without_leading_ones(*source.array(), ndim());
+  Array from = api::without_leading_ones(*source.array(), ndim());
   if (from.shape() != shape() && api::broadcast("assign", from.shape(), shape()) != shape())
     fail<ValueError>("assign: shape {} does not broadcast to {}", source.array()->shape(), shape());
   if (from.device() != device() && !engine::can_mix(from.device(), device()) &&

@@ -1,9 +1,7 @@
 #include "api/transfer.hpp"
 
 #include "api/arrays.hpp"
-#include "eval/jobs.hpp"
-#include "eval/settle.hpp"
-#include "eval/sharing.hpp"
+#include "api/direct.hpp"
 #include "runtime/backend.hpp"
 #include "twinfold/elementwise.hpp"
 #include "twinfold/memory.hpp"
@@ -12,14 +10,7 @@ namespace twinfold::api {
 namespace {
 
 /// Where an array's first element is, once it has been evaluated. The memory lasts as long as the array.
-std::byte* stored_address(const Array& x) {
-  const graph::Lock lock;
-  const graph::View& view = x.view();
-  if (view.storage->is_exposed()) engine::before_reading(*view.storage);
-  engine::evaluate(*view.storage->current);
-  engine::await_jobs(engine::use_of(*view.storage->current, false));
-  return view.storage->current->buffer.data + view.offset;
-}
+std::byte* stored_address(const Array& x) { return Direct(x.device()).read(x); }
 
 std::size_t byte_count(const Array& x) { return static_cast<std::size_t>(x.size() * itemsize(x.dtype())); }
 

@@ -61,7 +61,10 @@ void hurry(Node& node) {
 
 /// A small operand in outside memory is copied, which lets the larger work around it wait and fuse.
 void copy_small_volatile_inputs(const Recipe& recipe) {
-  const auto is_small = [&](const Input& input) { return input.layout->size * 2 <= recipe.layout->size; };
+  const auto is_small = [&](const Input& input) {
+    const bool is_fetched = recipe.form == Form::fetch && &input == recipe.inputs.data();
+    return !is_fetched && input.layout->size * 2 <= recipe.layout->size;
+  };
   if (std::ranges::any_of(recipe.inputs,
                           [&](const Input& input) { return is_volatile(input) && !is_small(input); }))
     return;

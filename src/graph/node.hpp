@@ -22,6 +22,9 @@ enum class Form : std::uint8_t {
   positions,  ///< the int64 vector 0, 1, 2, ...
   cast,       ///< also a copy, and a fill
   apply,
+  /// Input 0, each element moved by the bytes in an int64 input 1, or zero where a bool input 1 is not set.
+  /// Only what is read in the end need lie within its node.
+  fetch,
   reduce,  ///< along `axis`, which it keeps with length 1
   scan,    ///< the reduction of each leading run along `axis`
   update,  ///< the previous version, with the elements that input 0 names replaced by input 1

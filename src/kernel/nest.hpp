@@ -18,6 +18,7 @@ struct Term {
   enum class Kind : std::uint8_t {
     load,      ///< a component of the operand `source`
     position,  ///< the "address" of the operand `source`, which has no memory
+    fetch,     ///< the operand `source`, moved by an int64 input or masked by a bool one
     scalar,    ///< the launch's next scalar
     cast,
     apply,
@@ -25,6 +26,7 @@ struct Term {
     finish,  ///< the last touch of such a reduction, for one that has been unrolled or has a single element
   };
   static constexpr std::int16_t none = -1;
+  static constexpr int fetch_cost = 4;
 
   Kind kind = Kind::load;
   DType dtype = bool_;
@@ -33,8 +35,13 @@ struct Term {
   std::int16_t source = none;
   std::array<std::int16_t, 3> inputs{none, none, none};
 
-  bool has_operand() const { return kind == Kind::load || kind == Kind::position; }
-  int cost() const { return kind == Kind::apply ? info(operation).cost : kind == Kind::scalar ? 0 : 1; }
+  bool has_operand() const { return kind <= Kind::fetch; }
+  int cost() const {
+    return kind == Kind::apply    ? info(operation).cost
+           : kind == Kind::scalar ? 0
+           : kind == Kind::fetch  ? fetch_cost
+                                  : 1;
+  }
   friend bool operator==(const Term&, const Term&) = default;
 };
 

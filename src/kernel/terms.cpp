@@ -42,6 +42,8 @@ Terms::Terms(const Nest& nest, std::span<const Cursor> cursors, std::span<const 
     for (const int input : term.inputs)
       if (input != Term::none)
         facts = {facts.spread | spread(input), std::max(facts.passes_before, passes_before(input))};
+    // What lies outside the tile must be masked by row as well.
+    if (term.kind == Term::Kind::fetch) facts.spread.by_row |= facts.spread.by_column;
     if (term.kind == Term::Kind::reduce) facts = {{.by_row = true}, facts.passes_before + 1};
     facts_.push_back(facts);
   }
@@ -59,7 +61,9 @@ void Terms::compute(const Site& site, const std::function<bool(int)>& is_chosen)
   std::ranges::reverse(loads);
   std::ranges::reverse(others);
   load(site, loads);
-  for (const int term : others) values_[term] = build(term, site.tile());
+  for (const int term : others)
+    values_[term] =
+        nest_->terms[term].kind == Term::Kind::fetch ? fetch(site, term) : build(term, site.tile());
 }
 
 void Terms::load(const Site& site, std::span<const int> terms) {
@@ -80,6 +84,14 @@ void Terms::load(const Site& site, std::span<const int> terms) {
     const int components = nest_->operands[term.source].components;
     values_[index] = slice(elements, term.component, elements.lanes() / components, components);
   }
+}
+
+Value Terms::fetch(const Site& site, int index) const {
+  const Term& term = nest_->terms[index];
+  const std::array type{ir::Type{term.dtype, site.tile().lanes(spread(index))}};
+  return site.branch(type, [&](const Tile& tile, std::size_t) {
+    return tile.fetch(cursors_[term.source], spread(index), values_[term.inputs[0]], spread(term.inputs[0]));
+  })[0];
 }
 
 Value Terms::build(int index, const Tile& tile) const {

@@ -51,6 +51,7 @@ class Terms {
   };
 
   void load(const Site& site, std::span<const int> terms);
+  ir::Value fetch(const Site& site, int term) const;
   ir::Value build(int term, const Tile& tile) const;
 
   const Nest* nest_;

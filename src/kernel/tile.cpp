@@ -157,6 +157,38 @@ Value Tile::load(const Cursor& cursor) const {
   return operand.byte_swapped ? swap_bytes(values) : values;
 }
 
+Value Tile::fetch(Cursor cursor, Spread to, Value detour, Spread from) const {
+  Operand& operand = cursor.operand;
+  const bool is_mask = detour.dtype() == bool_;
+  Value values;
+  if (operand.column == Stride::unit && (is_mask || !from.by_column)) {
+    operand.row = Stride::any;
+    detour = widen(detour, from, {.by_row = true, .by_column = is_mask});
+    std::vector<Value> parts;
+    for (Run& run : runs(cursor)) {
+      const auto number = static_cast<int>(parts.size());
+      if (is_mask)
+        run.mask = both(run.mask, slice(detour, number * run.lanes, run.lanes));
+      else
+        run.address = run.address + slice(detour, number / tiling_.runs, 1);
+      parts.push_back(load_values({operand.dtype, run.lanes}, access(operand, run)));
+    }
+    values = concatenate(parts);
+  } else {
+    ir::Builder& builder = detour.builder();
+    const Value places = widen(addresses(cursor), spread_of(operand), to);
+    detour = widen(detour, from, to);
+    Value mask = is_mask ? detour : Value{};
+    if (is_masked_ && to != Spread{})
+      mask = pad(mask ? mask : builder.constant(bool_, true, lanes(to)), to, builder.constant(bool_, false));
+    values = load_values({operand.dtype, lanes(to)},
+                         {.address = is_mask ? places : places + detour,
+                          .alignment = std::min<int>(operand.alignment, itemsize(operand.dtype)),
+                          .mask = mask});
+  }
+  return operand.byte_swapped ? swap_bytes(values) : values;
+}
+
 void Tile::store(const Cursor& cursor, Value values, bool streams, Value guard) const {
   const Operand& operand = cursor.operand;
   if (operand.byte_swapped) values = swap_bytes(values);

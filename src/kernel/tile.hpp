@@ -56,6 +56,8 @@ class Tile {
 
   /// An element's components are in adjacent lanes.
   ir::Value load(const Cursor& cursor) const;
+  /// Loads with the spread `to`, where `detour` has the bytes by which to move each element, or a mask.
+  ir::Value fetch(Cursor cursor, Spread to, ir::Value detour, Spread from) const;
   /// Only threads for which `guard` holds store, if it is given.
   void store(const Cursor& cursor, ir::Value values, bool streams, ir::Value guard = {}) const;
   /// The address of each element.

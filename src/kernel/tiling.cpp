@@ -27,7 +27,8 @@ Profile profile_of(const Nest& nest) {
     profile.widest_term =
         std::max(profile.widest_term, itemsize(term.dtype == float16 ? float32 : term.dtype));
     profile.reduces_along |= term.kind == Term::Kind::reduce;
-    if (term.kind == Term::Kind::load && nest.operands[term.source].column != Stride::zero)
+    if (term.kind == Term::Kind::fetch ||
+        (term.kind == Term::Kind::load && nest.operands[term.source].column != Stride::zero))
       profile.loaded_bytes += itemsize(term.dtype);
   }
   for (const Operand& operand : nest.operands) {

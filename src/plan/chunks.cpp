@@ -65,7 +65,8 @@ Shape chunk_shape(const Sweep& sweep, const HostReferences& host, const Link& li
         bytes += element_count(footprint(reference, chunk)) * itemsize(reference.dtype);
       const bool is_larger = std::ranges::any_of(
           host.all, [&](const Reference& reference) { return reference.access.strides[axis] != 0; });
-      if (bytes <= limit || !is_larger) continue;
+      // A reduction must make progress, however little room there is.
+      if (bytes <= limit || !is_larger || (axis == sweep.outer_axis && before < 4)) continue;
       chunk[axis] = before;
       return;
     }
@@ -96,8 +97,9 @@ class StreamBuilder {
   }
 
   /// Gives a host reference a dense place in the slots, and returns that on the device.
-  Reference through_slot(const Reference& reference, bool is_read, bool is_written) {
-    const Layout layout = dense_layout(reference.dtype, footprint(reference, chunk_));
+  Reference through_slot(const Reference& reference, bool is_read, bool is_written, int part_axis) {
+    const Reference in_memory = through_window(reference, 1, part_axis);
+    const Layout layout = dense_layout(reference.dtype, footprint(in_memory, chunk_));
     const Extent place{stream.pinned_bytes, stream.pinned_bytes + extent_of(layout).bytes()};
     stream.pinned_bytes = aligned(place.end);
     if (is_read) stream.uploaded.end = place.end;
@@ -110,7 +112,7 @@ class StreamBuilder {
       dense.access = {0, broadcast_strides(layout, chunk_)};
       return dense;
     };
-    const Reference in_memory = through_window(reference, 1), pinned = in_slot(Base::host_slot);
+    const Reference pinned = in_slot(Base::host_slot);
     if (is_read) packs_.emplace_back(in_memory, pinned);
     if (is_written) unpacks_.emplace_back(pinned, in_memory);
     return in_slot(Base::device_slot);
@@ -176,25 +178,31 @@ Stream stream_of(Sweep sweep, const Link& link, std::vector<BufferInfo>& buffers
     if (sweep.shape[axis] % chunk[axis] != 0) stream.ragged_axes.push_back(axis);
   }
   const bool has_parts = sweep.outer_axis != none && stream.counts[sweep.outer_axis] > 1;
+  const auto first_part = std::ssize(buffers);
   if (has_parts) finishes = write_in_parts(sweep, stream.counts[sweep.outer_axis], link.gpu, buffers);
+  for (BufferInfo& parts : std::span(buffers).subspan(first_part))
+    parts.is_on_host = parts.bytes > link.slot_budget / 2;
+  const auto part_axis_of = [&](const Reference& reference) {
+    return reference.buffer >= first_part ? sweep.outer_axis : none;
+  };
 
   const HostReferences host(sweep, buffers);
   std::vector<Reference> in_slots;
   for (std::size_t i = 0; i < host.all.size(); ++i)
-    in_slots.push_back(builder.through_slot(host.all[i], i < host.end_read, i >= host.first_written));
+    in_slots.push_back(builder.through_slot(host.all[i], i < host.end_read, i >= host.first_written,
+                                            part_axis_of(host.all[i])));
   std::vector<Reference> seen = host.all;
-  const auto relocate = [&](Reference& reference, int part_axis) {
+  const auto relocate = [&](Reference& reference) {
     const auto position = static_cast<std::size_t>(std::ranges::find(seen, reference) - seen.begin());
     if (position == seen.size()) {
       seen.push_back(reference);
       in_slots.push_back(builder.through_window(
-          reference, reference.buffer == none ? 1 : buffers[reference.buffer].alignment, part_axis));
+          reference, reference.buffer == none ? 1 : buffers[reference.buffer].alignment,
+          part_axis_of(reference)));
     }
     reference = in_slots[position];
   };
-  for (Read& read : sweep.reads) relocate(read.source, none);
-  for (Write& write : sweep.writes)
-    relocate(write.target, write.reduction && has_parts ? sweep.outer_axis : none);
+  Sweep::for_each_reference(sweep, relocate);
 
   for (int variant = 0; variant < 1 << stream.ragged_axes.size(); ++variant) {
     Shape shape = chunk;

@@ -48,7 +48,8 @@ struct Link {
 /// Whether the sweep's host operands are more than one chunk.
 bool has_many_chunks(const Sweep& sweep, const Link& link, std::span<const BufferInfo> buffers);
 
-/// A reduction across chunks leaves partial results on the GPU, and sweeps in `finishes` that combine them.
+/// A reduction across chunks leaves partial results, on the GPU if they fit, and sweeps in `finishes` that
+/// combine them.
 Stream stream_of(Sweep sweep, const Link& link, std::vector<BufferInfo>& buffers,
                  std::vector<Sweep>& finishes);
 

@@ -48,6 +48,8 @@ class Expansion {
       sweep_.is_scan = step.form == Form::scan;
     }
     sweep_.writes.push_back(write);
+    // The source of a fetch has a plain read too, which nothing uses.
+    sweep_.prune();
     sweep_.sort_axes();
     sweep_.is_product = is_matrix_product(sweep_);
     return std::move(sweep_);
@@ -91,6 +93,12 @@ class Expansion {
       Access counted{use.access.offset / itemsize(int64), use.access.strides};
       for (std::int64_t& stride : counted.strides) stride /= itemsize(int64);
       return sweep_.add(Read{{.dtype = int64, .access = counted}});
+    }
+    if (step.form == Form::fetch) {
+      const Edge &source = problem_.edges_of(index)[0], &detour = problem_.edges_of(index)[1];
+      Read read{reference(source.source, uses_[source.source][use.operands[0]]), source.source, index};
+      read.source.detour = detour.layout->dtype == bool_ ? Detour::masked : Detour::displaced;
+      return sweep_.add(read, 0, uses_[detour.source][use.operands[1]].term);
     }
     Term term{.kind = step.form == Form::apply ? Term::Kind::apply
                       : step.combines()        ? Term::Kind::finish

@@ -28,7 +28,8 @@ class Explanation {
     std::vector<std::string> values;
     int next_value = 0;
     for (const Term& term : sweep.terms) {
-      std::vector<std::string_view> inputs;
+      std::vector<std::string> inputs;
+      if (term.kind == Term::Kind::fetch) inputs.push_back(leaf(sweep, term));
       for (const int input : term.inputs)
         if (input != none) inputs.emplace_back(values[input]);
       if (inputs.empty()) {
@@ -80,6 +81,7 @@ class Explanation {
   }
 
   static std::string_view function(const Term& term) {
+    if (term.kind == Term::Kind::fetch) return "gather";
     if (term.kind == Term::Kind::cast) return name(term.dtype);
     return term.kind == Term::Kind::apply ? info(term.operation).name : reduction_name(term.operation);
   }

@@ -133,12 +133,14 @@ class NestBuilder {
   }
 
   kernel::Operand describe(const Reference& reference, bool is_written) const {
+    const bool is_fetched = reference.detour != Detour::no;
     const auto kind = [&](int axis, bool may_reverse) {
       const std::int64_t stride = reference.access.strides[axis];
       if (stride == 0) return Stride::zero;
-      if (reference.buffer == none) return Stride::any;
+      if (reference.buffer == none || (is_fetched && axis == rows_)) return Stride::any;
       if (stride == element_bytes(reference)) return Stride::unit;
-      return may_reverse && stride == -element_bytes(reference) ? Stride::reverse : Stride::any;
+      return may_reverse && !is_fetched && stride == -element_bytes(reference) ? Stride::reverse
+                                                                               : Stride::any;
     };
     kernel::Operand operand{.dtype = reference.dtype,
                             .byte_swapped = reference.byte_swapped,
@@ -159,7 +161,8 @@ class NestBuilder {
     const int dense_axis = operand.column == Stride::unit ? columns_ : operand.is_transposed() ? rows_ : none;
     for (int axis = 0; axis <= columns_; ++axis)
       if (axis != dense_axis) alignment = std::gcd(alignment, reference.access.strides[axis]);
-    if (dense_axis == none) alignment = std::gcd(alignment, std::int64_t{itemsize(reference.dtype)});
+    if (dense_axis == none || reference.detour == Detour::displaced)
+      alignment = std::gcd(alignment, std::int64_t{itemsize(reference.dtype)});
     operand.alignment = static_cast<std::uint8_t>(alignment);
   }
 

@@ -42,14 +42,14 @@ bool take_axis(int& axis, int wanted) {
 }
 
 /// The term for a read in `sweep`: what the sweep itself writes there, if it does, or else a load.
-std::optional<int> read_within(Sweep& sweep, const Read& read) {
+std::optional<int> read_within(Sweep& sweep, const Read& read, const Term& load, std::span<const int> moved) {
   int term = none;
   for (const Write& write : sweep.writes) {
     if (!may_overlap(sweep, write.target, sweep, read.source)) continue;
     if (write.target != read.source || write.reduction) return {};
     if (write.step <= read.version) term = write.term;
   }
-  return term != none ? term : sweep.add(read);
+  return term != none ? term : sweep.add_from(read, load, moved);
 }
 
 std::optional<Sweep> append(Sweep sweep, Sweep single, const Machine& machine) {
@@ -65,8 +65,9 @@ std::optional<Sweep> append(Sweep sweep, Sweep single, const Machine& machine) {
 
   std::vector<int> moved;
   for (const Term& term : single.terms) {
-    const std::optional<int> added = term.has_operand() ? read_within(sweep, single.reads[term.source])
-                                                        : sweep.add_from(single, term, moved);
+    const std::optional<int> added = term.has_operand()
+                                         ? read_within(sweep, single.reads[term.source], term, moved)
+                                         : sweep.add_from(single, term, moved);
     if (!added) return {};
     moved.push_back(*added);
   }
@@ -89,7 +90,8 @@ Sweep with_inner_reduction(Sweep single) {
 }  // namespace
 
 bool may_overlap(const Sweep& a, const Reference& in_a, const Sweep& b, const Reference& in_b) {
-  return in_a.buffer == in_b.buffer && in_a.buffer != none &&
+  if (in_a.buffer != in_b.buffer || in_a.buffer == none) return false;
+  return in_a.detour != Detour::no || in_b.detour != Detour::no ||
          may_overlap(a.layout_of(in_a), b.layout_of(in_b), in_b.access.offset - in_a.access.offset);
 }
 

@@ -14,7 +14,7 @@ struct Usage {
   /// Summed over the references.
   std::int64_t touched_bytes = 0;
   bool is_repeated = false;
-  /// By a sweep that cannot be cut into chunks.
+  /// By a sweep that cannot be cut into chunks, or by a fetch.
   bool is_needed_whole = false;
   /// The step whose value it has at the end, if it outlives the plan.
   int survivor = none;
@@ -81,7 +81,7 @@ class Residence {
       Usage& usage = usage_[reference.buffer];
       if (usage.first == none) usage.first = index;
       usage.last = index;
-      usage.is_needed_whole |= sweep.stands_alone();
+      usage.is_needed_whole |= sweep.stands_alone() || reference.detour != Detour::no;
       if (is_written) usage.last_write = index;
       const std::int64_t elements = touched_elements(sweep, reference);
       usage.touched_bytes += elements * itemsize(reference.dtype);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernel/nest.hpp"
 #include "plan/access.hpp"
 
 namespace twinfold::plan {
@@ -42,7 +43,11 @@ struct Afterwards {
   std::vector<const Edge*> writes;
 };
 
-int cost_of(const Step& step) { return step.form == Form::apply ? info(step.operation).cost : 1; }
+int cost_of(const Step& step) {
+  return step.form == Form::apply   ? info(step.operation).cost
+         : step.form == Form::fetch ? kernel::Term::fetch_cost
+                                    : 1;
+}
 
 /// Visits the steps from last to first, so that each knows all its readers.
 class Chooser {
@@ -53,7 +58,10 @@ class Chooser {
         demands_(problem.size()),
         usage_(problem.size()),
         shapes_(problem.size()),
-        afterwards_(problem.size()) {
+        afterwards_(problem.size()),
+        is_fetched_(problem.size()) {
+    for (int step = 0; step < problem.size(); ++step)
+      if (problem.steps[step].form == Form::fetch) is_fetched_[problem.edges_of(step)[0].source] = true;
     for (int step = 0; step < problem.size(); ++step) work_[step] = work_of(step);
   }
 
@@ -79,7 +87,9 @@ class Chooser {
     Work work{.cost = cost_of(step)};
     for (const Edge& edge : problem_.operands_of(index)) {
       if (edge.source == none || edge.layout->size < size) continue;
-      const Work beneath = problem_.steps[edge.source].is_wanted ? Work{.loads = 1} : work_[edge.source];
+      const Work beneath = problem_.steps[edge.source].is_wanted || is_fetched_[edge.source]
+                               ? Work{.loads = 1}
+                               : work_[edge.source];
       work = {std::min(work.cost + beneath.cost, Budget::cost),
               std::min(work.loads + beneath.loads, Budget::cost)};
     }
@@ -102,6 +112,7 @@ class Chooser {
     if (afterwards_[index].needs_buffer && !is_overwritten_whole(index)) return Reason::written;
     if (demands.empty()) return Reason::inlined;
     if (step.combines()) return Reason::reduction;
+    if (is_fetched_[index]) return Reason::fetched;
     if (overlaps) return Reason::overlap;
     const auto [cost, loads] = work_[index];
     if (cost <= cheap_cost && loads <= cheap_loads) return Reason::inlined;
@@ -171,6 +182,7 @@ class Chooser {
   std::vector<Usage> usage_;
   std::vector<Shape> shapes_;
   std::vector<Afterwards> afterwards_;
+  std::vector<bool> is_fetched_;
 };
 
 }  // namespace
@@ -191,6 +203,8 @@ std::string_view explain(Reason reason) {
       return "the rest of its array is needed with it";
     case Reason::overlap:
       return "what it reads is overwritten in another order";
+    case Reason::fetched:
+      return "it is gathered from";
     case Reason::size:
       return "the next kernel is full";
     case Reason::inlined:

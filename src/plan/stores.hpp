@@ -19,6 +19,7 @@ enum class Reason : std::uint8_t {
   reshaped,
   written,
   overlap,
+  fetched,
   size,
 };
 

@@ -24,15 +24,18 @@ int Sweep::add(const Term& term) {
   return find_or_add(terms, term, [&](const Term& other) { return other == term; });
 }
 
-int Sweep::add(const Read& read, int component) {
+int Sweep::add(const Read& read, int component, int detour) {
   // Versions may differ where the elements do not, and each is checked against the writes by itself.
   const auto is_same = [&](const Read& other) {
     return other.source == read.source && other.version == read.version;
   };
-  return add(Term{.kind = read.source.buffer == none ? Term::Kind::position : Term::Kind::load,
+  return add(Term{.kind = read.source.buffer == none ? Term::Kind::position
+                          : detour != none           ? Term::Kind::fetch
+                                                     : Term::Kind::load,
                   .dtype = read.source.dtype,
                   .component = static_cast<std::uint8_t>(component),
-                  .source = find_or_add(reads, read, is_same)});
+                  .source = find_or_add(reads, read, is_same),
+                  .inputs = {static_cast<std::int16_t>(detour), none, none}});
 }
 
 int Sweep::add_number(int number, DType dtype) {
@@ -46,6 +49,10 @@ int Sweep::add_from(const Sweep& other, Term term, std::span<const int> moved) {
   for (std::int16_t& input : term.inputs)
     if (input != none) input = static_cast<std::int16_t>(moved[input]);
   return add(term);
+}
+
+int Sweep::add_from(const Read& read, const Term& term, std::span<const int> moved) {
+  return add(read, term.component, term.kind == Term::Kind::fetch ? moved[term.inputs[0]] : none);
 }
 
 void Sweep::rearrange(const Dims& old_axes) {
@@ -118,7 +125,7 @@ void Sweep::prune() {
   for (std::size_t i = 0; i < terms.size(); ++i) {
     const Term& term = terms[i];
     if (is_needed[i])
-      moved[i] = term.has_operand() ? kept.add(reads[term.source], term.component)
+      moved[i] = term.has_operand() ? kept.add_from(reads[term.source], term, moved)
                                     : kept.add_from(*this, term, moved);
   }
   for (Write& write : writes) write.term = moved[write.term];

@@ -11,6 +11,9 @@ namespace twinfold::plan {
 
 using kernel::Term;
 
+/// How a term goes beyond a reference's own elements, which may then be anywhere in the buffer.
+enum class Detour : std::uint8_t { no, masked, displaced };
+
 /// Elements of a buffer, one for each point of a sweep.
 struct Reference {
   /// The step that is the buffer's first version, or a number after the steps for a buffer of partial
@@ -23,6 +26,7 @@ struct Reference {
   Access access{};
   /// For positions within a chunk, a buffer whose "address" is the position at which the chunk starts.
   int origin = none;
+  Detour detour = Detour::no;
 
   friend bool operator==(const Reference&, const Reference&) = default;
 };
@@ -62,10 +66,13 @@ struct Sweep {
 
   /// These give the term's position, and reuse an equal one.
   int add(const Term& term);
-  int add(const Read& read, int component = 0);
+  int add(const Read& read, int component = 0, int detour = none);
   int add_number(int number, DType dtype);
   /// Adds a term of `other` that is not a read, given where its earlier terms have gone.
   int add_from(const Sweep& other, Term term, std::span<const int> moved);
+
+  /// The same for one that is.
+  int add_from(const Read& read, const Term& term, std::span<const int> moved);
 
   /// Calls `visit` on each read's and write's reference.
   template <class Self, class Visit>

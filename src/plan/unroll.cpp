@@ -50,9 +50,10 @@ Sweep unroll(const Sweep& sweep, int axis) {
     for (int position = 0; position < length; ++position) {
       std::vector<int>& terms = moved[position];
       if (term.has_operand()) {
+        const bool is_fetch = term.kind == Term::Kind::fetch;
         const auto [source, component] =
-            at_position(sweep, sweep.reads[term.source].source, axis, position, true);
-        terms.push_back(unrolled.add(Read{source}, component));
+            at_position(sweep, sweep.reads[term.source].source, axis, position, !is_fetch);
+        terms.push_back(unrolled.add(Read{source}, component, is_fetch ? terms[term.inputs[0]] : none));
       } else {
         terms.push_back(leaves.empty() ? unrolled.add_from(sweep, term, terms)
                                        : add_tree(unrolled, term, leaves));

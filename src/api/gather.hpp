@@ -1,0 +1,25 @@
+// The primitives behind indexing by arrays. None checks its offsets.
+#pragma once
+
+#include "twinfold/array.hpp"
+
+namespace twinfold::api {
+
+/// The view of `x` with this shape and these strides, `shift` bytes on, each element of which is moved by the
+/// bytes in an int64 `detour`, or is zero where a bool one is not set. `detour` broadcasts.
+Array fetch(const Array& x, const Shape& shape, const Dims& strides, std::int64_t shift, const Array& detour);
+
+/// Element `positions[i]` of the vector `x`, for each i.
+Array fetch(const Array& x, const Array& positions);
+
+/// Writes `values[i]` to `target` moved by `offsets[i]` bytes, for each i of that vector but the skipped
+/// ones. Unless they `are_distinct`, this must be on the CPU, where the last write wins.
+void scatter(const Array& target, const Array& offsets, const Array& values, bool are_distinct);
+
+/// 0, 1, 2, ... along one axis of an array of the given rank.
+Array positions_along(int axis, int rank, std::int64_t count, Device device);
+
+/// `x`, or a copy if a GPU could not load its elements whole.
+Array aligned(const Array& x);
+
+}  // namespace twinfold::api

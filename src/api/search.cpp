@@ -1,0 +1,96 @@
+// Searching sorted vectors, and the set functions built on that and on sorting.
+#include "api/arrays.hpp"
+#include "api/gather.hpp"
+#include "api/order.hpp"
+#include "twinfold/twinfold.hpp"
+
+namespace twinfold {
+namespace {
+
+/// Up to this many candidates, comparing with each is quicker than sorting them.
+constexpr std::int64_t few_candidates = 32;
+
+/// A number becomes an array of the dtype that it and `other` promote to.
+Array beside(const Operand& x, const Operand& other) {
+  if (x.array() != nullptr) return *x.array();
+  const Device device = other.array() != nullptr ? other.array()->device() : default_device();
+  const bool fits = other.array() == nullptr || is_floating(other.array()->dtype());
+  return full({}, x.scalar(), {fits ? result_type(std::array{x, other}) : x.scalar().dtype(), device});
+}
+
+/// Whether each element of a sorted vector differs from the one before it.
+Array starts_of_runs(const Array& sorted) {
+  if (sorted.size() == 0) return astype(sorted, bool_);
+  return (sorted != roll(sorted, 1)) | (arange(sorted.size(), {.device = sorted.device()}) == 0);
+}
+
+Unique runs_of(const Array& sorted, const Array& starts) {
+  const Array ends = concat({starts, full(1, sorted.size(), {.device = sorted.device()})});
+  return {.values = api::fetch(sorted, starts),
+          .indices = {},
+          .inverse_indices = {},
+          .counts = ends[Slice{1}] - starts};
+}
+
+}  // namespace
+
+Array searchsorted(const Array& sorted, const Operand& values, Side side,
+                   const std::optional<Array>& sorter) {
+  if (sorted.ndim() != 1)
+    fail<ValueError>("searchsorted: the sorted array has shape {}, and must be a vector", sorted.shape());
+  if (sorter && sorter->shape() != sorted.shape())
+    fail<ValueError>("searchsorted: the sorter has shape {}, and the array {}", sorter->shape(),
+                     sorted.shape());
+  return api::as_one_operation({sorted, values}, [&] {
+    const Array table = sorter ? take(sorted, *sorter) : sorted, wanted = beside(values, sorted);
+    const auto goes_after = [&](const Array& position) {
+      const Array found = api::fetch(table, position);
+      return side == Side::left ? api::precedes(found, wanted) : !api::precedes(wanted, found);
+    };
+    // The answer stays within [low, low + length].
+    Array low = zeros(wanted.shape(), {int64, wanted.device()});
+    if (table.size() == 0) return low;
+    for (std::int64_t length = table.size(); length > 1; length -= length / 2) {
+      const Array middle = low + length / 2;
+      low = where(goes_after(middle), middle, low);
+    }
+    return low + goes_after(low);
+  });
+}
+
+Array isin(const Operand& elements, const Operand& candidates) {
+  return api::as_one_operation({elements, candidates}, [&] {
+    const Array x = beside(elements, candidates), all = reshape(beside(candidates, elements), -1);
+    if (all.size() <= few_candidates) {
+      Array found = zeros(x.shape(), {bool_, x.device()});
+      for (std::int64_t i = 0; i < all.size(); ++i) found = found | (x == all[{i, ellipsis}]);
+      return found;
+    }
+    const Array sorted = sort(all);
+    return api::fetch(sorted, minimum(searchsorted(sorted, x), sorted.size() - 1)) == x;
+  });
+}
+
+Array unique_values(const Array& x) {
+  const Array sorted = sort(reshape(x, -1));
+  return sorted[starts_of_runs(sorted)];
+}
+
+Unique unique_counts(const Array& x) {
+  const Array sorted = sort(reshape(x, -1));
+  return runs_of(sorted, flatnonzero(starts_of_runs(sorted)));
+}
+
+Unique unique_all(const Array& x) {
+  const Array flat = reshape(x, -1), order = argsort(flat), sorted = api::fetch(flat, order);
+  const Array is_start = starts_of_runs(sorted), starts = flatnonzero(is_start);
+  Unique unique = runs_of(sorted, starts);
+  unique.indices = api::fetch(order, starts);
+  const Array inverse = empty(flat.shape(), {int64, x.device()});
+  if (x.size() != 0)
+    api::scatter(inverse[{0, ellipsis}], order * itemsize(int64), cumulative_sum(is_start) - 1, true);
+  unique.inverse_indices = reshape(inverse, x.shape());
+  return unique;
+}
+
+}  // namespace twinfold

@@ -1,0 +1,223 @@
+#include "api/selection.hpp"
+
+#include <algorithm>
+
+#include "api/arrays.hpp"
+#include "api/gather.hpp"
+#include "eval/placement.hpp"
+#include "kernel/scatter.hpp"
+#include "twinfold/twinfold.hpp"
+
+namespace twinfold::api {
+namespace {
+
+const Array* array_in(const Index& index) {
+  const auto* array = std::get_if<const Array*>(&index.value);
+  return array != nullptr ? *array : nullptr;
+}
+
+bool is_mask(const Index& index) { return array_in(index) != nullptr && array_in(index)->dtype() == bool_; }
+
+int axes_taken_by(const Index& index) {
+  if (is_mask(index)) return array_in(index)->ndim();
+  return std::holds_alternative<NewAxis>(index.value) || std::holds_alternative<Ellipsis>(index.value) ? 0
+                                                                                                       : 1;
+}
+
+/// Indices on the host serve an array anywhere.
+Array near(const Array& x, const Array& indices) {
+  return engine::can_mix(x.device(), indices.device()) ? indices : indices.to_device(x.device());
+}
+
+/// The positions as int64, counted from 0. It waits for them, to check them.
+Array checked(const Array& positions, std::int64_t length, int axis) {
+  if (!is_integer(positions.dtype()))
+    fail<IndexError>("index: an array of indices must hold integers or bools, not {}", positions.dtype());
+  if (positions.size() == 0) return as_dtype(positions, int64);
+  const Array lowest = min(positions), highest = max(positions);
+  eval(lowest, highest);
+  const Scalar low = lowest.scalar(), high = highest.scalar();
+  const bool is_too_high = positions.dtype() == uint64 ? high.bits() >= static_cast<std::uint64_t>(length)
+                                                       : high.as<std::int64_t>() >= length;
+  if (is_too_high || low.as<std::int64_t>() < -length)
+    fail<IndexError>("index: {} is out of bounds for axis {} with size {}",
+                     to_string(is_too_high ? high : low), axis, length);
+  const Array wide = as_dtype(positions, int64);
+  return low.as<std::int64_t>() >= 0 ? wide : where(wide < 0, wide + length, wide);
+}
+
+void check_mask(const Array& mask, const Shape& shape, int first_axis) {
+  for (int axis = 0; axis < mask.ndim(); ++axis)
+    if (mask.shape()[axis] != shape[first_axis + axis] && mask.shape()[axis] != 0)
+      fail<IndexError>("index: a mask of shape {} does not match shape {} from axis {}", mask.shape(), shape,
+                       first_axis);
+}
+
+/// Indices, resolved into a view of the axes that the arrays leave, and the offsets by which they move it.
+class Selection {
+ public:
+  Selection(const Array& x, std::span<const Index> indices) : offsets(zeros({}, {int64, x.device()})) {
+    int taken = 0;
+    std::vector<Index> basic;
+    for (const Index& index : indices) {
+      taken += axes_taken_by(index);
+      if (!picks(index))
+        basic.push_back(index);
+      else if (axes_taken_by(index) == 0)
+        basic.emplace_back(newaxis);
+      else
+        basic.insert(basic.end(), axes_taken_by(index), Slice{});
+    }
+    whole = basic_view(x, basic);
+
+    Dims picked;
+    int axis = 0, source_axis = 0, runs = 0;
+    for (std::size_t i = 0; i < indices.size(); ++i) {
+      const Index& index = indices[i];
+      const int skipped = std::holds_alternative<Ellipsis>(index.value) ? x.ndim() - taken : -1;
+      const int span = skipped >= 0 ? skipped : std::max(axes_taken_by(index), 1);
+      if (picks(index)) {
+        runs += i == 0 || !picks(indices[i - 1]) ? 1 : 0;
+        add(index, axis, source_axis);
+        for (int each = axis; each < axis + span; ++each) picked.push_back(each);
+      }
+      axis += span;
+      source_axis += skipped >= 0 ? skipped : axes_taken_by(index);
+    }
+    // The arrays' axes replace those that they index, or go first if those are not together.
+    place = runs == 1 ? static_cast<int>(picked[0]) : 0;
+    for (axis = 0; axis < whole.ndim(); ++axis) {
+      if (std::ranges::count(picked, axis) != 0) continue;
+      rest_shape.push_back(whole.shape()[axis]);
+      rest_strides.push_back(whole.strides()[axis]);
+    }
+  }
+
+  /// Something for each axis of the result, given it for the rest and for the arrays' axes.
+  Dims combine(Dims rest, const Dims& picked) const {
+    for (int axis = 0; axis < picked.size(); ++axis) rest.insert(place + axis, picked[axis]);
+    return rest;
+  }
+  Shape shape() const { return combine(rest_shape, offsets.shape()); }
+
+  Array whole, offsets;
+  Shape rest_shape;
+  Dims rest_strides;
+  int place = 0;
+  bool may_repeat = false;
+
+ private:
+  static bool picks(const Index& index) {
+    return array_in(index) != nullptr || std::holds_alternative<std::int64_t>(index.value);
+  }
+
+  void add(const Array& positions, int axis) {
+    try {
+      broadcast("index", offsets.shape(), positions.shape());
+    } catch (const ValueError& error) {
+      throw IndexError(error.what());
+    }
+    offsets = offsets + positions * whole.strides()[axis];
+  }
+
+  void add(const Index& index, int axis, int source_axis) {
+    if (!is_mask(index)) {
+      const Array* array = array_in(index);
+      const Array positions =
+          array != nullptr ? *array : full({}, std::get<std::int64_t>(index.value), {.device = cpu});
+      may_repeat = may_repeat || positions.size() > 1;
+      return add(near(whole, checked(positions, whole.shape()[axis], source_axis)), axis);
+    }
+    const Array mask = near(whole, *array_in(index));
+    check_mask(mask, whole.shape(), axis);
+    bool is_flat = true;
+    for (int each = axis + 1; each < axis + mask.ndim(); ++each)
+      is_flat = is_flat && whole.strides()[each - 1] == whole.shape()[each] * whole.strides()[each];
+    if (is_flat) return add(flatnonzero(mask), axis + std::max(mask.ndim() - 1, 0));
+    for (const Array& positions : nonzero(mask)) add(positions, axis++);
+  }
+};
+
+std::vector<Operand> operands_of(const Array& x, std::span<const Index> indices) {
+  std::vector<Operand> operands{x};
+  for (const Index& index : indices)
+    if (const Array* array = array_in(index)) operands.emplace_back(*array);
+  return operands;
+}
+
+/// Writes a source that is the same for all that a leading mask picks, as a map. False for any other.
+bool fill_by_mask(const Array& x, std::span<const Index> indices, const Array& source) {
+  if (indices.size() != 1 || !is_mask(indices[0])) return false;
+  const Array& mask = *array_in(indices[0]);
+  const int rest = x.ndim() - mask.ndim();
+  if (rest < 0 || source.ndim() > rest || mask.size() == 0) return false;
+  check_mask(mask, x.shape(), 0);
+  const Shape rest_shape(std::span(x.shape().end() - rest, x.shape().end()));
+  if (broadcast("assign", source.shape(), rest_shape) != rest_shape) return false;
+  x.assign(where(expand_dims(near(x, mask), axis_range(mask.ndim(), x.ndim())), source, x));
+  return true;
+}
+
+}  // namespace
+
+bool has_arrays(std::span<const Index> indices) { return std::ranges::any_of(indices, array_in); }
+
+Array read_selection(const Array& x, std::span<const Index> indices) {
+  return as_one_operation(operands_of(x, indices), [&] {
+    const Selection selection(aligned(x), indices);
+    const Array& offsets = selection.offsets;
+    Array result = fetch(
+        selection.whole, selection.shape(),
+        selection.combine(selection.rest_strides, Dims::filled(offsets.ndim(), 0)), 0,
+        reshape(offsets, selection.combine(Shape::filled(selection.rest_shape.size(), 1), offsets.shape())));
+    result.view().is_scalar = result.ndim() == 0 && std::ranges::none_of(indices, [](const Index& index) {
+                                return std::holds_alternative<Ellipsis>(index.value);
+                              });
+    return result;
+  });
+}
+
+void write_selection(const Array& x, std::span<const Index> indices, const Operand& source) {
+  check_writable("assign", x.view());
+  std::vector<Operand> operands = operands_of(x, indices);
+  operands.push_back(source);
+  as_one_operation(operands, [&] {
+    const Array values = source.array() != nullptr ? near(x, as_dtype(*source.array(), x.dtype()))
+                                                   : full({}, source.scalar(), {x.dtype(), x.device()});
+    if (fill_by_mask(x, indices, without_leading_ones(values, 0))) return x;
+    if (!x.device().is_cpu() && &aligned(x).view() != &x.view())
+      fail<ValueError>("assign: on a GPU, strides {} must be whole {} elements to be indexed by arrays",
+                       x.strides(), x.dtype());
+
+    const Selection selection(x, indices);
+    const Shape shape = selection.shape();
+    const Array fitted = without_leading_ones(values, shape.size());
+    if (broadcast("assign", fitted.shape(), shape) != shape)
+      fail<ValueError>("assign: shape {} does not broadcast to {}", values.shape(), shape);
+    if (element_count(shape) == 0) return x;
+
+    Array offsets = reshape(selection.offsets, -1).to_device(x.device());
+    Shape by_row = selection.rest_shape;
+    by_row.insert(0, offsets.size());
+    const int rank = selection.offsets.ndim();
+    Array rows = reshape(moveaxis(broadcast_to(fitted, shape),
+                                  axis_range(selection.place, selection.place + rank), axis_range(0, rank)),
+                         by_row);
+    // A GPU writes in no order, so it is given only the last row for each place.
+    const bool drops_repeats = selection.may_repeat && !x.device().is_cpu();
+    if (drops_repeats) {
+      const Array order = argsort(floor_divide(offsets - min(offsets), itemsize(x.dtype()))),
+                  sorted = fetch(offsets, order);
+      const Array is_last =
+          (sorted != roll(sorted, -1)) | (arange(order.size(), {.device = x.device()}) == order.size() - 1);
+      offsets = where(is_last, sorted, kernel::Scatter::skipped);
+      rows = rows[order];
+    }
+    const graph::Lock lock;
+    scatter(view_of(selection.whole, selection.rest_shape, selection.rest_strides), offsets, rows,
+            drops_repeats || !selection.may_repeat);
+    return x;
+  });
+}
+
+}  // namespace twinfold::api

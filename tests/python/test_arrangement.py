@@ -1,0 +1,149 @@
+"""Indexing by arrays, assembling, sorting and searching, against NumPy."""
+
+import numpy as np
+import pytest
+
+import twinfold as tw
+from support import DTYPES, assert_same, counting, data, is_simulated
+
+# Each takes a 2-D `x`, and a vector `i` of indices that suit either of its axes.
+READS = """
+x[i]
+x[:, i]
+x[i, i[::-1]]
+x[i[:, None], i[:7]]
+x.T[i[:9]] * 2
+x[::-1, 1:][i % 2, None]
+x.reshape(1, *x.shape)[0, :, i]
+x[x > 0]
+x.T[x.T > 0]
+x[x[:, 0] > 0, ::2]
+x[[0, -1], [1, 0]]
+x[True]
+x[[]]
+(x + x)[i] + x[0]
+xp.sum(x[i].astype("int64"), axis=0)
+xp.take(x, i)
+xp.take_along_axis(x, xp.argsort(x, axis=0, stable=True), axis=0)
+xp.concat([x, x[::-2], x[:1]])
+xp.concat([x, x[:, :2] > 0, x[:, :0]], axis=1)
+xp.concat([x[:, 1:], x[:, :1]], axis=1) * x
+xp.concat([x.T, x.T[1:]]).T
+xp.concat([x] * 6, axis=None)
+xp.stack([x, x * x, x], axis=-1)
+xp.stack([x[0], x[1]])
+xp.roll(x, 1, 0) + xp.roll(x, -1, 1) + xp.roll(x + x, (2, 3), (0, 1))
+xp.roll(x, 5)
+xp.repeat(x, 2, axis=1)
+xp.repeat(x[i], abs(i) % 3, axis=0)
+xp.tile(x[:3], (2, 1, 2))
+xp.tril(x, 1) + xp.triu(x, -2)
+xp.meshgrid(x[0, :5], i)[1]
+xp.diff(x > 0, n=2, axis=0, prepend=True)
+xp.nonzero(x > 0)[1]
+xp.sort(x, axis=0, stable=True)
+xp.sort(x, stable=True)
+xp.argsort(x, axis=None, stable=True)
+xp.searchsorted(xp.sort(x[:, 0]), x[:9], side="right")
+xp.isin(x, x[0, :3]) ^ xp.isin(x, x[:20])
+xp.unique_all(i).inverse_indices
+xp.unique_all(i).indices
+xp.unique_counts(i).counts
+""".strip().splitlines()
+
+WRITES = """
+x[i] = xp.reshape(xp.arange(len(i), device=x.device), (-1, 1))
+x[:, i] = x[:, i[::-1]]
+x[i, i] += 1
+x.T[i[:, None], i[:5]] = x[0, :1]
+x[x > 0] = 3
+x[x[:, 0] > 0] = x[1]
+x[x > 0] = x[x > 0][::-1]
+x[::-1][[0, 0, 1], 1:] = x[:3, :-1]
+x[...] = xp.roll(x, 1, 0)
+y = x[i]; x += 1; x[0] = y[0]
+""".strip().splitlines()
+
+
+def run(x, i, xp, code):
+    scope = {"x": x, "i": i, "xp": xp}
+    return eval(code, scope) if code in READS else exec(code, scope) or x
+
+
+def compare(code, values, indices, device, fuse):
+    given = [tw.asarray(each, device=device, copy=True) for each in (values, indices)]
+    assert_same(
+        np.asarray(fuse(run)(*given, tw, code).to_device("cpu")), run(values.copy(), indices, np, code), code
+    )
+
+
+def indices_for(shape, count):
+    return data(2, count, "int32") % (2 * min(shape)) - min(shape)
+
+
+@pytest.mark.parametrize("shape", [(4, 3), (67, 131), (1200, 3)], ids=str)
+@pytest.mark.parametrize("code", READS + WRITES)
+def test_agrees_with_numpy(code, shape, device):
+    seed = len(code) + shape[0]
+    dtype = ("float32", "int16", "float64", "uint8")[seed % 4]
+    fuse = tw.fuse(strict=True) if seed % 3 else lambda function: function
+    compare(code, data(1, shape, dtype), indices_for(shape, 70), device, fuse)
+
+
+@pytest.mark.parametrize("code", READS + WRITES)
+def test_outside_memory_and_streaming_agree_with_numpy(code, device):
+    values, indices = data(1, (33, 40), "int32").astype(">i4"), indices_for((33, 40), 70)
+
+    result = tw.fuse(run, device=device, strict=True)(values.copy(), indices, tw, code)
+    expected = run(values.copy(), indices, np, code)
+    assert_same(*(each.astype(each.dtype.newbyteorder("=")) for each in (result, expected)))
+
+
+@pytest.mark.parametrize("dtype", DTYPES)
+def test_sorting_is_stable_and_keeps_bits(dtype, device):
+    for shape in (5, 40), (3, 300), (1, 4000 if is_simulated(device) else 300_007):
+        values = data(3, shape, dtype, special=True)
+        x, order = tw.asarray(values, device=device), np.argsort(values, stable=True)
+        assert_same(np.asarray(tw.argsort(x).to_device("cpu")), order)
+        assert (
+            np.asarray(tw.sort(x).to_device("cpu")).tobytes()
+            == np.take_along_axis(values, order, 1).tobytes()
+        )
+        backwards = shape[1] - 1 - np.argsort(values[:, ::-1], stable=True)[:, ::-1]
+        assert_same(np.asarray(tw.argsort(x, descending=True).to_device("cpu")), backwards)
+        assert_same(np.asarray(tw.flatnonzero(x).to_device("cpu")), np.flatnonzero(values))
+
+
+@pytest.mark.parametrize("bad", [[0, 3], [-4], np.array([2**63], "uint64"), [True, False], [0.5]], ids=str)
+def test_a_bad_index_is_refused_before_anything_is_written(bad, device):
+    x = tw.arange(3, device=device)
+    with pytest.raises(IndexError):
+        x[bad]
+    with pytest.raises(IndexError):
+        x[bad] = 9
+    assert x.tolist() == [0, 1, 2]
+
+
+@pytest.mark.parametrize(
+    "code", ["tw.roll(x, 1) - x", "tw.concat([x, x]) * 2", "x.__setitem__(x > 2, 0) or x"]
+)
+def test_fuses_into_one_launch(code, device):
+    x = tw.arange(100.0, device=device)
+    tw.eval(x)
+    with counting() as change:
+        tw.eval(eval(code))
+    assert change["launches"] == 1
+
+
+def test_a_gather_fuses_into_its_consumer(device):
+    x, i = tw.asarray([1.0, 2.0, 4.0], device=device), tw.asarray([2, 2, 0], device=device)
+    total = tw.sum(x[i] * x)
+    with counting() as change:
+        assert total.item() == 16
+    assert change["launches"] == 1
+
+
+@pytest.mark.parametrize("name", ["tw.complex64", "tw.fft", "tw.linalg.svd", "tw.asarray([1j])"])
+def test_what_is_missing_says_so(name):
+    with pytest.raises((AttributeError, TypeError), match="complex|extension"):
+        eval(name)
