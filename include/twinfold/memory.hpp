@@ -73,7 +73,7 @@ class HostAccess {
   }
 
  private:
-  static const Array& checked(const Array& array) {
+  static Array checked(const Array& array) {
     detail::check_host_access(array, dtype_of<T>, !std::is_const_v<T>);
     return array;
   }

@@ -17,6 +17,7 @@ using Objects = std::span<PyObject* const>;
 PyObject* rows_by_ufunc;
 
 nb::object python_half(const char* name) { return python_function("twinfold._ufuncs", name); }
+// NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
 nb::str name_of(Operation operation) { return nb::str(info(operation).name.data()); }
 
 /// Null unless the operands are common ones, and as many as the operation takes.
@@ -146,6 +147,7 @@ template <Operation operation>
 void bind_row(nb::module_& module, nb::list& rows) {
   constexpr const OperationInfo& row = info(operation);
   static const std::string doc = document(row);
+  // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the names are literals
   static PyMethodDef definition = fast_method(row.name.data(), function<operation>, doc.c_str());
   const nb::object bound = checked(PyCFunction_NewEx(&definition, module.ptr(), nb::str("twinfold").ptr()));
   rows.append(

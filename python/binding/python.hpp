@@ -36,6 +36,7 @@ PyType_Slot slot(int id, Function* function) {
 inline PyMethodDef fast_method(const char* name,
                                PyObject* (*function)(PyObject*, PyObject* const*, Py_ssize_t, PyObject*),
                                const char* doc) {
+  // NOLINTNEXTLINE(bugprone-casting-through-void): the C API's own way
   return {name, reinterpret_cast<PyCFunction>(reinterpret_cast<void*>(function)),
           METH_FASTCALL | METH_KEYWORDS, doc};
 }

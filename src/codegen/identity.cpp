@@ -8,6 +8,7 @@
 #include "core/fail.hpp"
 
 /// The linker puts this at the start of the library, where its ELF header is.
+// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name
 extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;
 
 namespace twinfold::codegen {

@@ -79,8 +79,11 @@ void consult_timings(const Snapshot& snapshot, Device gpu, Choice& choice) {
   const auto trusted = [](const Timing& timing) { return timing.runs >= runs_to_trust; };
   if (trusted(on_cpu)) choice.cpu_ns = on_cpu.best_ns;
   if (trusted(on_gpu)) choice.gpu_ns = on_gpu.best_ns;
-  const bool takes_gpu =
+  bool takes_gpu =
       choice.gpu_ns / (trusted(on_gpu) ? 1 : doubt) < choice.cpu_ns / (trusted(on_cpu) ? 1 : doubt);
+  // The loser may have been unlucky, so it gets another try, ever more rarely.
+  const std::int64_t wins = (takes_gpu ? on_gpu : on_cpu).runs, losses = (takes_gpu ? on_cpu : on_gpu).runs;
+  if (losses >= runs_to_trust && losses < 16 && wins >= 1 << 2 * (losses - 1)) takes_gpu = !takes_gpu;
   choice.device = takes_gpu ? gpu : cpu;
   choice.timing = takes_gpu ? &on_gpu : &on_cpu;
 }

@@ -19,7 +19,7 @@ struct Timing {
   }
 
   double best_ns = std::numeric_limits<double>::infinity();
-  int runs = 0;
+  std::int64_t runs = 0;
 };
 
 struct Choice {

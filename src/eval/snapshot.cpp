@@ -65,7 +65,9 @@ plan::Home Snapshot::home_of(const Node& node) {
   if (node.device == device_) return plan::Home::device;
   if (problem_.spare_bytes == 0) {
     drop_unused_mirrors();
-    problem_.spare_bytes = floor_pow2(static_cast<std::int64_t>(runtime::spare_bytes(device_)));
+    // Rounded, since it is part of the plan's key.
+    const auto spare = static_cast<std::int64_t>(runtime::spare_bytes(device_));
+    problem_.spare_bytes = floor_pow2(spare) | (spare & floor_pow2(spare) / 2);
   }
   if (find_mirror(node, device_) != nullptr) return plan::Home::mirrored;
   const bool can_change = node.storage != nullptr && node.storage->is_volatile();

@@ -15,6 +15,9 @@ using Base = Stream::Window::Base;
 constexpr std::int64_t chunk_bytes_per_operand = 1 << 20;
 constexpr std::int64_t most_chunk_bytes = 4 << 20;
 constexpr int most_threads = 16;
+/// Where memory is short, threads go before chunks shrink: a chunk costs 16 microseconds of the driver's
+/// time.
+constexpr int least_threads = 12;
 constexpr std::int64_t slot_alignment = 256;
 /// A reduction across chunks leaves one partial result for this many elements at most, where they fit.
 constexpr std::int64_t least_reduced_length = 64;
@@ -55,7 +58,7 @@ Shape footprint(const Reference& reference, Shape shape) {
 /// Grows a chunk from the innermost axis outwards until it is full. Cut lengths are powers of two.
 Shape chunk_shape(const Sweep& sweep, const HostReferences& host, const Link& link) {
   const std::int64_t limit = std::min({chunk_bytes_per_operand * std::ssize(host.all), most_chunk_bytes,
-                                       link.slot_budget / (2 * most_threads)});
+                                       link.slot_budget / (2 * least_threads)});
   Shape chunk = Shape::filled(sweep.shape.size(), 1);
   const auto grow = [&](int axis, std::int64_t most) {
     while (axis != none && chunk[axis] < std::min(most, sweep.shape[axis])) {
@@ -181,7 +184,7 @@ Stream stream_of(Sweep sweep, const Link& link, std::vector<BufferInfo>& buffers
   const auto first_part = std::ssize(buffers);
   if (has_parts) finishes = write_in_parts(sweep, stream.counts[sweep.outer_axis], link.gpu, buffers);
   for (BufferInfo& parts : std::span(buffers).subspan(first_part))
-    parts.is_on_host = parts.bytes > link.slot_budget / 2;
+    parts.is_on_host = parts.bytes > link.slot_budget / 8;
   const auto part_axis_of = [&](const Reference& reference) {
     return reference.buffer >= first_part ? sweep.outer_axis : none;
   };

@@ -90,7 +90,7 @@ Machine machine_for_sweeps(const Problem& problem, Machine machine) {
 Plan make_plan(const Problem& problem, const Machine& machine, const Machine& host) {
   Sweeps sweeps = arrange_sweeps(problem, machine_for_sweeps(problem, machine));
   std::vector<BufferInfo> buffers = describe_buffers(problem);
-  const Link link{machine, host, problem.spare_bytes / 4};
+  const Link link{machine, host, problem.spare_bytes / 2};
   Plan plan;
   if (involves_host(problem)) plan.mirrors = choose_residence(problem, link, sweeps, buffers);
   for (Sweep& sweep : sweeps.in_order) add_stages(std::move(sweep), link, buffers, plan.stages);

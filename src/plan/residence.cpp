@@ -102,7 +102,7 @@ class Residence {
   /// Takes room on the GPU from the buffer's first sweep to the sweep `last`, if there is any.
   bool reserve(int buffer, std::int64_t last) {
     const std::span loads(load_.begin() + usage_[buffer].first, load_.begin() + last + 1);
-    if (std::ranges::max(loads) + buffers_[buffer].bytes > problem_.spare_bytes / 2) return false;
+    if (std::ranges::max(loads) + buffers_[buffer].bytes > problem_.spare_bytes * 3 / 8) return false;
     for (std::int64_t& load : loads) load += buffers_[buffer].bytes;
     return true;
   }

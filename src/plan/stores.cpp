@@ -118,7 +118,7 @@ class Chooser {
     if (cost <= cheap_cost && loads <= cheap_loads) return Reason::inlined;
     if (demands.size() > 1) return Reason::shared;
     const bool is_repeated = element_count(shapes_[demands[0].root]) > element_count(domain.shape);
-    return is_repeated && domain.shape.size() > 0 ? Reason::broadcast : Reason::inlined;
+    return is_repeated && !domain.shape.empty() ? Reason::broadcast : Reason::inlined;
   }
 
   Reason try_to_inline(int step, const Domain& domain) {

@@ -24,15 +24,18 @@ Array from_doubles(const std::vector<double>& values, DType dtype, Device device
 
 std::vector<std::uint64_t> bits_of(const Array& x) { return reinterpret(x).to_vector<std::uint64_t>(); }
 
-/// The numbers that Annex F of the C standard singles out, the ends of the ranges, and roots of exact results.
+/// The numbers that Annex F of the C standard singles out, the ends of the ranges, and roots of exact
+/// results.
 Inputs special_inputs(const Function& function, DType dtype, Device device) {
   const auto [digits, limit] = format_of(dtype);
   const double step = std::ldexp(1, 1 - digits), least_normal = std::ldexp(1, 2 - limit);
   std::vector<double> values{NAN};
-  for (const double magnitude : {0.0, least_normal * step, least_normal, 0.5, 1 - step / 2, 1.0, 1 + step, 2.0, 3.0, 4.0,
-                                 10.0, 27.0, 1000.0, 1 / step + 1, std::ldexp(2 - step, limit - 1), HUGE_VAL})
+  for (const double magnitude :
+       {0.0, least_normal * step, least_normal, 0.5, 1 - step / 2, 1.0, 1 + step, 2.0, 3.0, 4.0, 10.0, 27.0,
+        1000.0, 1 / step + 1, std::ldexp(2 - step, limit - 1), HUGE_VAL})
     values.insert(values.end(), {magnitude, -magnitude});
-  if (function.arity() == 1) return {from_doubles(values, dtype, device), from_doubles(values, dtype, device)};
+  if (function.arity() == 1)
+    return {from_doubles(values, dtype, device), from_doubles(values, dtype, device)};
   std::vector<double> x, y;
   for (const double first : values) {
     x.insert(x.end(), values.size(), first);
@@ -64,7 +67,8 @@ TWINFOLD_ON_EVERY_DEVICE(Math);
 
 TEST(MathBounds, HoldOnSamples) {
   for_every_function([](const Function& function, DType dtype) {
-    const Error worst = Results(function, seeded_inputs(function, dtype, dtype == float16 ? 2000 : 12000, cpu)).worst();
+    const Error worst =
+        Results(function, seeded_inputs(function, dtype, dtype == float16 ? 2000 : 12000, cpu)).worst();
     EXPECT_LE(worst.ulps, function.bound) << describe(function, dtype, worst);
   });
 }
@@ -84,6 +88,7 @@ TEST(MathBounds, SpecialCasesAndExactResultsAreCorrectlyRounded) {
 TEST(MathBounds, HoldNextToMultiplesOfHalfPi) {
   // After the small multiples come the float32 and the float64 that are closest of all to one.
   std::vector<double> angles{0x1.f37c8ap+95, 0x1.6ac5b262ca1ffp+849};
+  // NOLINTNEXTLINE(bugprone-float-loop-counter): the steps are exact
   for (double n = 1; n < 1e15; n = std::ceil(n * 1.01)) angles.push_back(n * std::numbers::pi / 2);
   for (const std::string_view name : {"sin", "cos", "tan"})
     for (const DType dtype : {float32, float64}) {
@@ -104,7 +109,8 @@ TEST(MathBounds, AreTheDocumentedOnes) {
 
 TEST_P(Math, GivesTheBitsOfTheCpuWhateverTheNeighbours) {
   for_every_function([](const Function& function, DType dtype) {
-    for (const auto& [x, y] : {seeded_inputs(function, dtype, samples(), cpu), special_inputs(function, dtype, cpu)}) {
+    for (const auto& [x, y] :
+         {seeded_inputs(function, dtype, samples(), cpu), special_inputs(function, dtype, cpu)}) {
       // In order of size, most vectors skip the rare branches. As they come, nearly all take them.
       const std::vector<double> first = x.to_vector<double>(), second = y.to_vector<double>();
       const std::vector<std::uint64_t> mixed = bits_of(call(function, x, y)), keys = bits_of(x);
@@ -116,7 +122,8 @@ TEST_P(Math, GivesTheBitsOfTheCpuWhateverTheNeighbours) {
         for (const std::size_t i : order) result.push_back(items[i]);
         return result;
       };
-      const Array results = call(function, from_doubles(sorted(first), dtype, device()), from_doubles(sorted(second), dtype, device()));
+      const Array results = call(function, from_doubles(sorted(first), dtype, device()),
+                                 from_doubles(sorted(second), dtype, device()));
       EXPECT_EQ(bits_of(results), sorted(mixed));
     }
   });
@@ -124,7 +131,8 @@ TEST_P(Math, GivesTheBitsOfTheCpuWhateverTheNeighbours) {
 
 TEST_P(Math, EveryNanIsTheCanonicalOne) {
   for_every_function([](const Function& function, DType dtype) {
-    const Array odd_nans = asarray({all_bits(dtype), (canonical_nan(dtype) & (canonical_nan(dtype) << 1)) + 1}, {unsigned_like(dtype)});
+    const Array odd_nans = asarray(
+        {all_bits(dtype), (canonical_nan(dtype) & (canonical_nan(dtype) << 1)) + 1}, {unsigned_like(dtype)});
     const Array x = copy(reinterpret(odd_nans)).to_device(device());
     eval(x);
     const Array results = call(function, x, x);
@@ -145,7 +153,8 @@ TEST_P(Math, SimpleExponentsGiveTheSameBitsInArraysAndAsScalars) {
     EXPECT_EQ(in_array(2), bits_of(x * x));
     EXPECT_EQ(in_array(1), bits_of(x * 1));
     EXPECT_EQ(in_array(-1), bits_of(1 / x));
-    for (const double exponent : {2.0, 1.0, -1.0, 0.5}) EXPECT_EQ(in_array(exponent), bits_of(pow(x, exponent)));
+    for (const double exponent : {2.0, 1.0, -1.0, 0.5})
+      EXPECT_EQ(in_array(exponent), bits_of(pow(x, exponent)));
   }
 }
 

@@ -148,11 +148,13 @@ Device simulated_gpu() {
 }
 
 bool has_ptxas() {
+  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
   static const bool found = std::system("command -v ptxas >/dev/null") == 0;
   return found;
 }
 
 void assemble(const std::string& ptx) {
+  // NOLINTNEXTLINE(bugprone-command-processor): a fixed command
   std::FILE* input = popen("ptxas --gpu-name sm_90 --warning-as-error --output-file /dev/null -", "w");
   expect(input != nullptr, "to be able to start a process");
   std::fputs(ptx.c_str(), input);
