@@ -1,3 +1,4 @@
+find_package(Eigen3 REQUIRED NO_MODULE)
 find_package(GTest REQUIRED)
 find_path(RANDOM123_INCLUDE_DIR Random123/philox.h REQUIRED)
 # Static, so that the tests run on machines without them.
@@ -9,7 +10,7 @@ add_executable(twinfold_tests ${test_sources})
 target_include_directories(twinfold_tests PRIVATE .)
 target_include_directories(twinfold_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(twinfold_tests PRIVATE
-  twinfold twinfold_internals GTest::gmock ${MPFR_LIBRARY} ${GMP_LIBRARY})
+  twinfold twinfold_internals GTest::gmock Eigen3::Eigen ${MPFR_LIBRARY} ${GMP_LIBRARY})
 # Test bodies take longer to optimise than to run.
 target_compile_options(twinfold_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 

@@ -41,6 +41,16 @@ struct DeviceError : Error {
   using Error::Error;
 };
 
+/// A raw kernel's source that does not compile.
+struct CompileError : Error {
+  using Error::Error;
+};
+
+/// A raw kernel that has gone wrong on the CPU.
+struct KernelError : Error {
+  using Error::Error;
+};
+
 /// A bug in Twinfold, never the caller's mistake.
 struct InternalError : Error {
   using Error::Error;

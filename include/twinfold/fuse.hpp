@@ -94,7 +94,7 @@ Future<T> future_of(FusedCall& call, std::shared_future<T> value) {
     });
   });
   Loans loans;
-  if (call.borrows_outside_memory()) loans.emplace_back(nullptr, [outcome](const void*) { outcome->wait(); });
+  if (call.borrows_outside_memory()) loans.push_back(loan_until(outcome));
   return {outcome, std::move(loans)};
 }
 

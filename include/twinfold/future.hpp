@@ -60,6 +60,10 @@ struct Outcome : Completion {
 /// Each waits for some work when its last owner lets go of it.
 using Loans = std::vector<std::shared_ptr<const void>>;
 
+inline Loans::value_type loan_until(const std::shared_ptr<Completion>& end) {
+  return {nullptr, [end](const void*) { end->wait(); }};
+}
+
 struct Futures;
 
 }  // namespace detail

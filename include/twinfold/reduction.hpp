@@ -47,4 +47,8 @@ struct ScanOptions {
 Array cumulative_sum(const Array& x, const ScanOptions& options = {});
 Array cumulative_prod(const Array& x, const ScanOptions& options = {});
 
+/// These keep the dtype, and have no initial value.
+Array cumulative_min(const Array& x, const ScanOptions& options = {});
+Array cumulative_max(const Array& x, const ScanOptions& options = {});
+
 }  // namespace twinfold

@@ -13,5 +13,6 @@
 #include "twinfold/print.hpp"
 #include "twinfold/product.hpp"
 #include "twinfold/random.hpp"
+#include "twinfold/raw.hpp"
 #include "twinfold/reduction.hpp"
 #include "twinfold/sorting.hpp"

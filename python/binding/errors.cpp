@@ -6,6 +6,8 @@ namespace twinfold::python {
 namespace {
 
 PyObject* axis_error;
+PyObject* compile_error;
+PyObject* kernel_error;
 PyObject* device_error;
 PyObject* internal_error;
 PyObject* unsupported_error;
@@ -23,6 +25,8 @@ PyObject* python_type_of(const std::exception& error) {
   if (is<IndexError>(error)) return PyExc_IndexError;
   if (is<OverflowError>(error)) return PyExc_OverflowError;
   if (is<MemoryError>(error) || is<std::bad_alloc>(error)) return PyExc_MemoryError;
+  if (is<CompileError>(error)) return compile_error;
+  if (is<KernelError>(error)) return kernel_error;
   if (is<DeviceError>(error)) return device_error;
   return is<InternalError>(error) ? internal_error : PyExc_RuntimeError;
 }
@@ -50,6 +54,10 @@ void bind_errors(nb::module_& module) {
   axis_error = python_function("numpy.exceptions", "AxisError").release().ptr();
   device_error =
       add_exception(module, "DeviceError", PyExc_RuntimeError, "A device is absent or has failed.");
+  compile_error =
+      add_exception(module, "CompileError", PyExc_RuntimeError, "A raw kernel's source does not compile.");
+  kernel_error =
+      add_exception(module, "KernelError", PyExc_RuntimeError, "A raw kernel has gone wrong on the CPU.");
   internal_error = add_exception(module, "InternalError", PyExc_RuntimeError,
                                  "A bug in Twinfold, never the caller's mistake.");
   unsupported_error = add_exception(module, "UnsupportedError", PyExc_TypeError,

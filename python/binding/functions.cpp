@@ -118,6 +118,8 @@ void bind_reductions(nb::module_& module) {
   define(module, "vector_norm", reduced_with<vector_norm>);
   define(module, "cumulative_sum", scanned<cumulative_sum>);
   define(module, "cumulative_prod", scanned<cumulative_prod>);
+  define(module, "cumulative_min", scanned<cumulative_min>);
+  define(module, "cumulative_max", scanned<cumulative_max>);
   define(module, "matmul", matmul);
   define(module, "vecdot", vecdot);
   define(

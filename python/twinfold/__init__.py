@@ -14,9 +14,11 @@ from . import random as random
 from ._assembly import *
 from ._conversion import *
 from ._core import Array as Array
+from ._core import CompileError as CompileError
 from ._core import Device as Device
 from ._core import DeviceError as DeviceError
 from ._core import InternalError as InternalError
+from ._core import KernelError as KernelError
 from ._core import UnsupportedError as UnsupportedError
 from ._creation import *
 from ._dtypes import *
@@ -29,6 +31,7 @@ from ._futures import *
 from ._manipulation import *
 from ._printing import *
 from ._product import *
+from ._raw import *
 from ._reduction import *
 from ._sorting import *
 from ._spellings import *

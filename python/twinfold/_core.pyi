@@ -352,3 +352,30 @@ argsort = sort
 unique_values = flatnonzero
 unique_counts = nonzero
 unique_all = nonzero
+
+cumulative_min = cumulative_sum
+cumulative_max = cumulative_sum
+
+# Raw kernels.
+class CompileError(RuntimeError): ...
+class KernelError(RuntimeError): ...
+class RawFunction: ...
+
+class RawModule:
+    def __init__(self, source: str, options: list[str], /) -> None: ...
+    def get_function(self, name: str, /) -> RawFunction: ...
+
+class Directed:
+    def __init__(self, array: Array, direction: int, /) -> None: ...
+
+def launch(
+    function: RawFunction,
+    arguments: tuple[Any, ...],
+    grid: ShapeLike,
+    block: ShapeLike,
+    shared: int,
+    device: DeviceLike,
+    check: bool,
+    on_done: Callable[[Callable[[], None]], None] | None,
+    /,
+) -> None: ...

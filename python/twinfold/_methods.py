@@ -71,6 +71,12 @@ def _multiply_matrices_in_place(x: Array, y: Any) -> Any:
     return _product.matmul(x, y, out=x)
 
 
+def _flags(x: Array) -> Any:
+    """NumPy's flags for this layout. Setting one changes nothing."""
+    stand_in = np.empty(0, x.dtype)
+    return np.lib.stride_tricks.as_strided(stand_in, x.shape, x.strides, writeable=not x.is_read_only).flags
+
+
 def to_device(x: Array, device: DeviceLike, /, *, stream: None = None) -> Array:
     """This array if it is on `device` already, else a copy there."""
     if stream is not None:
@@ -159,10 +165,12 @@ _SPECIAL: dict[str, Any] = {
     "__round__": lambda x, digits=None: round(_number(x), digits),
     "__str__": _printing.to_str,
     "__trunc__": lambda x: int(_number(x)),
+    "flags": property(_flags),
     "imag": property(_creation.zeros_like, doc="Zeros, since the elements are real."),
     "itemsize": property(lambda x: x.dtype.itemsize, doc="The bytes in one element."),
     "memory": property(_core.memory_of, doc="The kind of memory, as `empty` names it."),
     "nbytes": property(lambda x: x.size * x.dtype.itemsize, doc="The bytes in all the elements."),
+    "pitch": property(lambda x: x.strides[-2], doc="The bytes from one row to the next."),
     "real": property(conjugate),
     "to_device": to_device,
 }

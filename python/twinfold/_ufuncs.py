@@ -23,11 +23,25 @@ _REDUCTIONS: dict[Any, Callable[..., Any]] = {
     np.logical_and: _reduction.all,
     np.logical_or: _reduction.any,
 }
-_SCANS: dict[Any, Callable[..., Any]] = {np.add: _reduction.cumsum, np.multiply: _reduction.cumprod}
+_SCANS: dict[Any, Callable[..., Any]] = {
+    np.add: _reduction.cumsum,
+    np.multiply: _reduction.cumprod,
+    np.maximum: lambda x, /, axis: _core.cumulative_max(x, axis, None, False),
+    np.minimum: lambda x, /, axis: _core.cumulative_min(x, axis, None, False),
+}
 _COMPOSITES: dict[Any, Callable[..., Any]] = {
     np.matmul: _product.matmul,
     np.vecdot: _product.vecdot,
+    np.degrees: FUNCTIONS["rad2deg"],
+    np.radians: FUNCTIONS["deg2rad"],
     np.divmod: lambda x, y: (FUNCTIONS["floor_divide"](x, y), FUNCTIONS["remainder"](x, y)),
+}
+
+
+#: The ufuncs of `scipy.special` that are short formulas over the table's rows.
+_SPECIAL: dict[str, Callable[..., Any]] = {
+    "expit": lambda x: 1 / (1 + FUNCTIONS["exp"](-1.0 * x)),
+    "ndtr": lambda x: 0.5 * FUNCTIONS["erfc"](x * -(0.5**0.5)),
 }
 
 
@@ -108,7 +122,7 @@ def _outer(name: str, x: Any, y: Any, /, **keywords: Any) -> Any:
 def _implementation(ufunc: np.ufunc, method: str) -> Callable[..., Any] | None:
     name = _row_of(ufunc)
     if method == "__call__":
-        return functools.partial(call, name) if name else _COMPOSITES.get(ufunc)
+        return functools.partial(call, name) if name else _COMPOSITES.get(ufunc, _SPECIAL.get(ufunc.__name__))
     if method == "outer" and name:
         return functools.partial(_outer, name)
     function = {"reduce": _REDUCTIONS, "accumulate": _SCANS}.get(method, {}).get(ufunc)

@@ -31,7 +31,10 @@ Array scan(std::string_view name, const Array& x, const ScanOptions& options, Op
   if (!options.axis && x.ndim() > 1)
     fail<ValueError>("{}: an array of shape {} needs an axis", name, x.shape());
   const int axis = api::normalize_axis(name, options.axis.value_or(0), x.ndim());
-  const DType dtype = options.dtype.value_or(api::total_dtype(x.dtype()));
+  const bool is_extreme = operation == Operation::minimum || operation == Operation::maximum;
+  if (is_extreme && options.include_initial)
+    fail<ValueError>("{}: there is no initial value to include", name);
+  const DType dtype = options.dtype.value_or(is_extreme ? x.dtype() : api::total_dtype(x.dtype()));
   return api::as_one_operation({x}, [&] {
     const Array wide = api::as_dtype(api::as_dtype(x, dtype), api::accumulator_of(dtype));
     const Array totals = api::as_dtype(scan_axis(wide, operation, axis), dtype);
@@ -47,6 +50,14 @@ Array cumulative_sum(const Array& x, const ScanOptions& options) {
 
 Array cumulative_prod(const Array& x, const ScanOptions& options) {
   return scan("cumulative_prod", x, options, Operation::multiply);
+}
+
+Array cumulative_min(const Array& x, const ScanOptions& options) {
+  return scan("cumulative_min", x, options, Operation::minimum);
+}
+
+Array cumulative_max(const Array& x, const ScanOptions& options) {
+  return scan("cumulative_max", x, options, Operation::maximum);
 }
 
 }  // namespace twinfold

@@ -77,13 +77,11 @@ void commit(const Snapshot& snapshot, const plan::Plan& plan) {
 }
 
 void submit(const Snapshot& snapshot, const std::shared_ptr<const plan::Plan>& plan, Submission& submission) {
-  Work work{.plan = plan,
-            .device = snapshot.device(),
-            .addresses = workspace.addresses,
-            .numbers = {snapshot.numbers().begin(), snapshot.numbers().end()},
-            .temporaries = {},
-            .sources = {},
-            .results = {}};
+  Work work;
+  work.run = [plan, device = snapshot.device(), addresses = workspace.addresses,
+              numbers = std::vector(snapshot.numbers().begin(), snapshot.numbers().end())] {
+    run_stages(*plan, device, {addresses, numbers});
+  };
   std::vector<Use> uses = uses_of(snapshot);
   for (int step = 0; step < snapshot.problem().size(); ++step)
     if (!snapshot.node(step).is_pending()) work.sources.emplace_back(&snapshot.node(step));

@@ -9,7 +9,7 @@
 
 #include "core/blocking.hpp"
 #include "core/fail.hpp"
-#include "eval/stages.hpp"
+
 #include "graph/lock.hpp"
 #include "graph/storage.hpp"
 #include "runtime/background.hpp"
@@ -40,7 +40,7 @@ class Job {
     try {
       for (const auto& [job, is_source] : std::exchange(obstacles_, {}))
         if (const std::exception_ptr error = job->wait(); error && is_source) std::rethrow_exception(error);
-      run_stages(*work_.plan, work_.device, {work_.addresses, work_.numbers});
+      work_.run();
     } catch (...) {
       error_ = std::current_exception();
     }

@@ -28,12 +28,10 @@ void await_jobs(const Snapshot& snapshot);
 /// Waits for all of them. It takes the lock itself.
 void finish_jobs();
 
-/// A plan with all that it needs.
+/// Something to run, and the memory that it needs.
 struct Work {
-  std::shared_ptr<const plan::Plan> plan;
-  Device device;
-  std::vector<std::byte*> addresses;
-  std::vector<std::uint64_t> numbers;
+  /// It must not touch the graph.
+  std::function<void()> run;
   std::vector<runtime::Memory> temporaries;
   std::vector<graph::Ref<graph::Node>> sources, results;
 };

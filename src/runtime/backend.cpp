@@ -15,6 +15,12 @@ std::shared_ptr<std::byte> Backend::allocate_shared(MemoryKind, std::size_t) {
   fail<InternalError>("{} has no managed or pinned memory", description());
 }
 
+CudaVersions Backend::cuda_versions() const { fail<DeviceError>("{} cannot run CUDA code", description()); }
+
+std::vector<CubinKernel> Backend::load_cubin(const std::string&, std::span<const std::string>) {
+  fail<DeviceError>("{} cannot run CUDA code", description());
+}
+
 CallerStream& caller_stream() {
   thread_local constinit CallerStream stream;
   return stream;

@@ -1,10 +1,13 @@
 // The interface behind which every device sits.
 #pragma once
 
+#include <array>
 #include <cstddef>
+#include <functional>
 #include <memory>
 #include <span>
 #include <string>
+#include <vector>
 
 #include "core/machine.hpp"
 #include "ir/program.hpp"
@@ -27,6 +30,28 @@ struct Grid {
   bool parallel = false;
   /// It packs or unpacks a chunk for a GPU, which counts as part of a copy and not as a launch.
   bool only_stages = false;
+};
+
+/// A CUDA launch's sizes, x first.
+struct Geometry {
+  static constexpr int most_threads = 1024;
+  /// An H100's limit. Other GPUs refuse sooner.
+  static constexpr unsigned most_shared_bytes = 227 << 10;
+
+  std::array<unsigned, 3> grid, block;
+  unsigned shared_bytes;
+
+  std::int64_t blocks() const { return std::int64_t{grid[0]} * grid[1] * grid[2]; }
+  int threads() const { return static_cast<int>(block[0] * block[1] * block[2]); }
+};
+
+/// Launches a kernel that Twinfold did not generate, given a pointer to each argument.
+using CubinKernel = std::function<void(const Geometry&, void** arguments)>;
+
+struct CudaVersions {
+  /// 90 for 9.0.
+  int compute_capability;
+  int driver_major;
 };
 
 /// A line of work on a GPU that runs beside the backend's own and other channels', with a pinned buffer that
@@ -73,6 +98,10 @@ class Backend {
   virtual std::unique_ptr<Channel> open_channel(std::size_t pinned_bytes);
   /// Managed or pinned memory, which only a GPU has. It is not pooled.
   virtual std::shared_ptr<std::byte> allocate_shared(MemoryKind kind, std::size_t bytes);
+
+  /// These are only for a real GPU.
+  virtual CudaVersions cuda_versions() const;
+  virtual std::vector<CubinKernel> load_cubin(const std::string& cubin, std::span<const std::string> symbols);
 
   // Taking turns with others at memory that both use. Each waits, unless this thread has a `CallerStream`.
 

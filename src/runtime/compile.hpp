@@ -2,6 +2,7 @@
 #pragma once
 
 #include <functional>
+#include <optional>
 
 #include "runtime/backend.hpp"
 
@@ -12,5 +13,9 @@ namespace twinfold::runtime {
 std::unique_ptr<Kernel> compile_cached(
     const ir::Program& program, std::string_view target, const std::function<std::string()>& generate,
     const std::function<std::unique_ptr<Kernel>(const std::string&)>& load);
+
+/// The code in the disk cache under `key`, or else what `generate` gives, which is stored there. Without a
+/// key the cache is left out. It counts as a hit or as a compilation.
+std::string cached_code(const std::optional<std::string>& key, const std::function<std::string()>& generate);
 
 }  // namespace twinfold::runtime

@@ -45,6 +45,12 @@ class CountingBackend final : public Backend {
   void hand_over() override { inner_->hand_over(); }
   void wait() override { inner_->wait(); }
 
+  CudaVersions cuda_versions() const override { return inner_->cuda_versions(); }
+  std::vector<CubinKernel> load_cubin(const std::string& cubin,
+                                      std::span<const std::string> symbols) override {
+    return inner_->load_cubin(cubin, symbols);
+  }
+
   std::shared_ptr<std::byte> allocate_shared(MemoryKind kind, std::size_t bytes) override {
     ++counters.allocations;
     return inner_->allocate_shared(kind, bytes);

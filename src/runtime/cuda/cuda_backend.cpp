@@ -162,6 +162,25 @@ class CudaBackend final : public Backend {
     return std::make_unique<CudaChannel>(context_, pinned_bytes);
   }
 
+  CudaVersions cuda_versions() const override { return {compute_capability_, driver_.version / 1000}; }
+
+  std::vector<CubinKernel> load_cubin(const std::string& cubin,
+                                      std::span<const std::string> symbols) override {
+    const auto module = std::make_shared<Module>(context_, cubin);
+    std::vector<CubinKernel> kernels;
+    for (const std::string& symbol : symbols)
+      kernels.emplace_back([this, module, function = module->function(symbol.c_str(), 0)](
+                               const Geometry& geometry, void** arguments) {
+        enqueue([&](StreamHandle stream) {
+          const auto& [grid, block, shared_bytes] = geometry;
+          module->allow_shared_bytes(function, static_cast<int>(shared_bytes));
+          driver_.launch_kernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
+                                shared_bytes, stream, arguments, nullptr);
+        });
+      });
+    return kernels;
+  }
+
   std::shared_ptr<std::byte> allocate_shared(MemoryKind kind, std::size_t bytes) override {
     const Blocking blocking;
     const Context::Scope scope(context_);

@@ -40,10 +40,15 @@ FunctionHandle Module::function(const char* name, int shared_bytes) const {
   const Context::Scope scope(context_);
   FunctionHandle function = nullptr;
   driver.module_get_function(&function, handle_, name);
+  allow_shared_bytes(function, shared_bytes);
+  return function;
+}
+
+void Module::allow_shared_bytes(FunctionHandle function, int shared_bytes) const {
   constexpr int allowed_by_default = 48 << 10;
   if (shared_bytes > allowed_by_default)
-    driver.function_set_attribute(function, FunctionAttribute::max_dynamic_shared_bytes, shared_bytes);
-  return function;
+    context_.driver().function_set_attribute(function, FunctionAttribute::max_dynamic_shared_bytes,
+                                             shared_bytes);
 }
 
 }  // namespace twinfold::runtime::cuda

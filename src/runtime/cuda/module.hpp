@@ -19,6 +19,8 @@ class Module {
 
   /// Valid for as long as the module, and allowed that much dynamic shared memory.
   FunctionHandle function(const char* name, int shared_bytes) const;
+  /// The context must be current.
+  void allow_shared_bytes(FunctionHandle function, int shared_bytes) const;
 
  private:
   const Context& context_;

@@ -1,0 +1,89 @@
+"""Times a raw kernel: on the CPU beside an OpenMP loop, and its launch on a GPU beside CuPy's."""
+
+from __future__ import annotations
+
+import ctypes
+import subprocess
+import tempfile
+from typing import Any
+
+import numpy as np
+
+import twinfold as tw
+from _libraries import Library
+from _timing import measure, uniform
+
+KERNEL = """extern "C" __global__ void multiply(float* out, const float* a, const float* b, int n) {
+  int i = blockIdx.x * blockDim.x + threadIdx.x;
+  if (i < n) out[i] = a[i] * b[i];
+}"""
+LOOP = """extern "C" void multiply(float* out, const float* a, const float* b, int n) {
+#pragma omp parallel for simd
+  for (int i = 0; i < n; ++i) out[i] = a[i] * b[i];
+}"""
+
+kernel = tw.RawModule(KERNEL).get_function("multiply")
+
+
+def ours(out: Any, a: Any, b: Any) -> Any:
+    kernel(out, a, b, a.size, grid=-(-a.size // 256), block=256)
+    return out
+
+
+def compare(name: str, n: int, *libraries: Library) -> None:
+    print(
+        measure(
+            name, lambda function: function, [uniform(n, seed=seed) for seed in range(3)], libraries
+        ).line()
+    )
+
+
+def on_cpu() -> None:
+    with tempfile.NamedTemporaryFile(suffix=".so") as file:
+        flags = ["-O3", "-march=native", "-fopenmp", "-shared", "-fPIC", "-xc++", "-"]
+        subprocess.run(["c++", *flags, "-o", file.name], input=LOOP, text=True, check=True)
+        loop = ctypes.CDLL(file.name).multiply
+
+    def theirs(out: Any, a: Any, b: Any) -> Any:
+        loop(out.ctypes, a.ctypes, b.ctypes, a.size)
+        return out
+
+    for power in 18, 25:
+        compare(
+            f"cpu: raw multiply, 2^{power}", 2**power, Library("Twinfold", ours), Library("OpenMP", theirs)
+        )
+
+
+def on_gpu() -> None:
+    import cupy
+
+    raw = cupy.RawKernel(KERNEL, "multiply")
+
+    def theirs(out: Any, a: Any, b: Any) -> Any:
+        raw((-(-a.size // 256),), (256,), (out, a, b, np.int32(a.size)))
+        return out
+
+    compare(
+        "resident: raw multiply, 1000",
+        1000,
+        Library(
+            "Twinfold",
+            ours,
+            put=lambda x: tw.asarray(x, device="cuda"),
+            get=lambda x: np.asarray(x.to_device("cpu")),
+            wait=tw.eval,
+        ),
+        Library(
+            "CuPy",
+            theirs,
+            put=cupy.asarray,
+            get=cupy.asnumpy,
+            wait=lambda _: cupy.cuda.Device().synchronize(),
+        ),
+    )
+
+
+if __name__ == "__main__":
+    on_cpu()
+    if not tw.best_device().is_cpu:
+        on_gpu()

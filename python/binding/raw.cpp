@@ -1,0 +1,63 @@
+// Raw kernels. `twinfold._raw` adds what need not be fast.
+#include "bind.hpp"
+#include "define.hpp"
+#include "gil.hpp"
+// Python.h must come first.
+#include <nanobind/stl/vector.h>
+
+#include "twinfold/raw.hpp"
+
+namespace twinfold::python {
+namespace {
+
+/// An array with a direction, as `In`, `Out` and `InOut` make it.
+struct Directed {
+  Array array;
+  RawArgument::Direction direction;
+};
+
+/// Without `on_done`, it waits as a plain call does. That is called as by the module's `submit`.
+void launch(const RawFunction& function, const nb::tuple& values, const Dims& grid, const Dims& block,
+            std::int64_t shared, MaybeDevice device, bool check, nb::handle on_done) {
+  std::vector<Array> wrapped(values.size());
+  std::vector<RawArgument> arguments;
+  arguments.reserve(values.size());
+  for (std::size_t i = 0; i < values.size(); ++i) {
+    const nb::handle value = values[i];
+    if (const std::optional<Operand> operand = find_operand(value, wrapped[i])) {
+      arguments.emplace_back(*operand);
+    } else if (Directed* directed = nullptr; nb::try_cast(value, directed, false) && directed != nullptr) {
+      arguments.emplace_back(directed->array, directed->direction);
+    } else {
+      arguments.emplace_back(wrapped[i] = to_array(python_function("twinfold._raw", "as_argument")(value)));
+    }
+  }
+  const LaunchOptions options{grid, block, shared, device, check};
+  if (on_done.is_none()) return function(arguments, options);
+  const auto error = std::make_shared<std::exception_ptr>();
+  const nb::object outcome = nb::cpp_function([error] {
+    if (*error) std::rethrow_exception(*error);
+  });
+  function.submit(arguments, options,
+                  [error, callback = keep_alive(python_function("functools", "partial")(on_done, outcome))](
+                      std::exception_ptr late) {
+                    *error = std::move(late);
+                    call_from_any_thread(callback);
+                  });
+}
+
+}  // namespace
+
+void bind_raw(nb::module_& module) {
+  nb::class_<RawFunction>(module, "RawFunction");
+  nb::class_<RawModule>(module, "RawModule")
+      .def(nb::init<std::string, std::vector<std::string>>())
+      .def("get_function", &RawModule::get_function);
+  nb::class_<Directed>(module, "Directed")
+      .def("__init__", [](Directed* self, const Array& array, int direction) {
+        new (self) Directed{array, static_cast<RawArgument::Direction>(direction)};
+      });
+  define(module, "launch", launch);
+}
+
+}  // namespace twinfold::python

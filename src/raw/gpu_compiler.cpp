@@ -1,0 +1,81 @@
+// Compiling a raw module with NVRTC, and launching its kernels on a GPU.
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/fail.hpp"
+#include "raw/nvrtc.hpp"
+#include "raw/signature.hpp"
+#include "runtime/compile.hpp"
+
+namespace twinfold::raw {
+namespace {
+
+/// Two symbols for each name, a line each: the kernel's and its probe's. Then the cubin.
+std::string build(const Source& source, std::span<const std::string> names, runtime::CudaVersions versions) {
+  std::vector<std::string> options = source.options, expressions;
+  const auto by_default = [&](std::string_view stem, std::string option) {
+    if (std::ranges::none_of(options,
+                             [&](const std::string& own) { return own.find(stem) != std::string::npos; }))
+      options.push_back(std::move(option));
+  };
+  by_default("-arch", fmt::format("-arch=sm_{}", versions.compute_capability));
+  by_default("-std=", "-std=c++17");
+  if (std::ranges::none_of(options, [](const std::string& own) { return own.ends_with("-use_fast_math"); }))
+    by_default("-fmad", "--fmad=false");
+  for (const std::string& name : names) {
+    expressions.push_back(name);
+    expressions.push_back(
+        fmt::format("twinfold_raw::probe<twinfold_raw::Signature<decltype(&{})>::Type>", name));
+  }
+  const nvrtc::Output output = nvrtc::compile(
+      versions.driver_major,
+      fmt::format("#include <stdint.h>\n{}#line 1 \"kernel.cu\"\n{}\n", signature_text, source.text),
+      expressions, options);
+  return fmt::format("{}\n{}", fmt::join(output.symbols, "\n"), output.cubin);
+}
+
+class GpuFunction final : public Function {
+ public:
+  /// In `probe`, each number stands between "Li" and "E".
+  GpuFunction(runtime::CubinKernel kernel, const std::string& probe) : kernel_(std::move(kernel)) {
+    for (std::size_t at = probe.find("Li"); at != std::string::npos; at = probe.find("Li", at + 1))
+      parameters.push_back(decode_parameter(std::stoi(probe.substr(at + 2))));
+  }
+
+  void launch(const runtime::Geometry& geometry, std::span<std::uint64_t> words,
+              std::span<const Region>) const override {
+    std::vector<void*> arguments(words.size());
+    std::ranges::transform(words, arguments.begin(), [](std::uint64_t& word) { return &word; });
+    kernel_(geometry, arguments.data());
+  }
+
+ private:
+  runtime::CubinKernel kernel_;
+};
+
+}  // namespace
+
+Functions compile_for_gpu(const Source& source, std::span<const std::string> names, Device device) {
+  runtime::Backend& backend = runtime::backend(device);
+  const runtime::CudaVersions versions = backend.cuda_versions();
+  std::optional<std::string> key = source.key(names);
+  if (key)
+    *key +=
+        fmt::format("\nsm_{} NVRTC {}", versions.compute_capability, nvrtc::version(versions.driver_major));
+  const std::string code = runtime::cached_code(key, [&] { return build(source, names, versions); });
+
+  std::vector<std::string> symbols, probes;
+  std::size_t start = 0;
+  for (std::size_t line = 0; line < 2 * names.size(); ++line) {
+    const std::size_t end = code.find('\n', start);
+    (line % 2 == 0 ? symbols : probes).push_back(code.substr(start, end - start));
+    start = end + 1;
+  }
+  Functions functions;
+  for (runtime::CubinKernel& kernel : backend.load_cubin(code.substr(start), symbols))
+    functions.push_back(std::make_shared<GpuFunction>(std::move(kernel), probes[functions.size()]));
+  return functions;
+}
+
+}  // namespace twinfold::raw

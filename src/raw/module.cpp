@@ -1,0 +1,98 @@
+#include "raw/module.hpp"
+
+#include <fmt/ranges.h>
+
+#include <algorithm>
+
+#include "core/blocking.hpp"
+#include "core/fail.hpp"
+#include "raw/signature.hpp"
+
+namespace twinfold::raw {
+namespace {
+
+constexpr std::size_t most_source_bytes = 16 << 20;
+
+bool includes_own_files(std::string_view text) {
+  for (std::size_t at = text.find("include"); at != std::string_view::npos;
+       at = text.find("include", at + 1)) {
+    const std::string_view rest = text.substr(std::min(text.find_first_not_of(" \t", at + 7), text.size()));
+    if (rest.starts_with('"') || rest.starts_with("</")) return true;
+  }
+  return false;
+}
+
+void check_text(std::string_view what, std::string_view text) {
+  if (text.size() > most_source_bytes)
+    fail<ValueError>("RawModule: {} is over {} MiB", what, most_source_bytes >> 20);
+  if (text.find('\0') != std::string_view::npos)
+    fail<ValueError>("RawModule: {} holds a null character", what);
+}
+
+}  // namespace
+
+std::optional<std::string> Source::key(std::span<const std::string> names) const {
+  const auto reads_files = [](const std::string& option) {
+    return option.starts_with("-I") || option.find("include") != std::string::npos;
+  };
+  if (std::ranges::any_of(options, reads_files) || includes_own_files(text)) return {};
+  return fmt::format("{}\n{}\n{}", options, names, text);
+}
+
+Module::Module(Source source) : source_(std::move(source)) {
+  // Some editors start a file with a byte order mark, which a compiler takes only at the very top.
+  if (source_.text.starts_with("\xef\xbb\xbf")) source_.text.erase(0, 3);
+  check_text("the source", source_.text);
+  for (const std::string& option : source_.options) {
+    check_text("an option", option);
+    if (!option.starts_with('-'))
+      fail<ValueError>("RawModule: the option {:?} does not start with '-'; join a value to its option",
+                       option);
+  }
+}
+
+void Module::announce(const std::string& name) {
+  const auto is_allowed = [](unsigned char c) {
+    return std::isalnum(c) != 0 || std::string_view("_:<>,*- ").find(c) != std::string_view::npos;
+  };
+  if (name.empty() || !std::ranges::all_of(name, is_allowed))
+    fail<ValueError>("get_function: {:?} is not a kernel's name", name);
+  const Blocking blocking;
+  const std::scoped_lock lock(mutex_);
+  if (std::ranges::count(names_, name) == 0) names_.push_back(name);
+}
+
+std::shared_ptr<const Function> Module::find(const std::string& name, Device device, bool checks) {
+  const std::pair variant(device.gpu_index(), checks);
+  if (const std::unique_lock lock(mutex_, std::try_to_lock); lock)
+    if (const auto found = variants_[variant].find(name); found != variants_[variant].end())
+      return found->second;
+
+  const Blocking blocking;
+  const std::scoped_lock lock(mutex_);
+  Compiled& compiled = variants_[variant];
+  if (compiled.contains(name)) return compiled[name];
+  std::vector<std::string> missing = names_;
+  std::erase_if(missing, [&](const std::string& each) { return compiled.contains(each); });
+  try {
+    compile(missing, device, checks, compiled);
+  } catch (const CompileError&) {
+    // The fault may lie in another name.
+    if (missing.size() == 1) throw;
+    compile({&name, 1}, device, checks, compiled);
+  }
+  return compiled[name];
+}
+
+void Module::compile(std::span<const std::string> names, Device device, bool checks,
+                     Compiled& compiled) const {
+  const Functions functions =
+      device.is_cpu() ? compile_for_cpu(source_, names, checks) : compile_for_gpu(source_, names, device);
+  for (std::size_t i = 0; i < names.size(); ++i) {
+    functions[i]->name = names[i];
+    label_parameters(source_.text, names[i], functions[i]->parameters);
+    compiled[names[i]] = functions[i];
+  }
+}
+
+}  // namespace twinfold::raw

@@ -1,0 +1,139 @@
+"""Ordinary NumPy functions, given only the decorator."""
+
+import runpy
+from pathlib import Path
+
+import numpy as np
+import pytest
+import scipy.special
+
+import twinfold as tw
+from support import counting, run_python
+
+WHOLE = runpy.run_path(Path(__file__).parents[2] / "bench/_programs.py")
+
+
+def gelu(x):
+    return 0.5 * x * (1 + scipy.special.erf(x / np.sqrt(2)))
+
+
+def cross_entropy(x):
+    p = scipy.special.expit(x)
+    return -np.mean(np.log(p[np.arange(len(p)), p.argmax(1)]))
+
+
+def winsorise(x):
+    x = x.copy()
+    x[x > 1] = 1
+    np.multiply(x, 2, out=x, where=x < 0.5)
+    return x
+
+
+def cosine_similarity(x):
+    unit = x / np.linalg.norm(x, axis=1)[:, np.newaxis]
+    return np.dot(unit, unit.T)
+
+
+def moving_average(x):
+    totals = np.cumsum(np.concatenate(([0], x.ravel())))
+    return (totals[5:] - totals[:-5]) / 5
+
+
+def life(x):
+    alive = x > 0.6
+    around = sum(np.roll(alive, (i, j), (0, 1)).astype(int) for i in (-1, 0, 1) for j in (-1, 0, 1)) - alive
+    return (around == 3) | (alive & (around == 2))
+
+
+def mandelbrot(x):
+    re, im, counts = np.zeros_like(x), np.zeros_like(x), np.zeros(x.shape, np.int32, like=x)
+    for _ in range(6):
+        re, im = re * re - im * im + x - 1, 2 * re * im + x.T
+        counts += np.hypot(re, im) < 2
+    return counts
+
+
+def top_three(x):
+    return np.take_along_axis(x, np.argsort(-x, axis=1)[:, :3], axis=1)
+
+
+def polar(x):
+    return np.column_stack((np.hypot(x[:, 0], x[:, 1]), np.degrees(np.arctan2(x[:, 1], x[:, 0]))))
+
+
+def drawdown(x):
+    prices = np.cumprod(0.4 + x[0])
+    return np.max(1 - prices / np.maximum.accumulate(prices))
+
+
+def huber(x):
+    error = np.abs(x - x.T)
+    return np.where(error < 0.3, 0.5 * np.square(error), 0.3 * (error - 0.15)).sum()
+
+
+def trapezoids(x):
+    return np.sum(np.diff(np.sort(x[0])) * (x[1, 1:] + x[1, :-1]) / 2)
+
+
+SHORT = [
+    gelu,
+    cross_entropy,
+    winsorise,
+    cosine_similarity,
+    moving_average,
+    life,
+    mandelbrot,
+    top_three,
+    polar,
+    drawdown,
+    huber,
+    trapezoids,
+]
+
+
+@pytest.mark.parametrize("function", [*WHOLE["PROGRAMS"], *SHORT], ids=lambda function: function.__name__)
+def test_agrees_with_numpy_without_leaving_twinfold(function, device):
+    arguments = (
+        WHOLE["arguments_for"](WHOLE["heat_stencil"], 400)
+        if function in SHORT
+        else WHOLE["arguments_for"](function, 2**15 if function.__name__ == "conjugate_gradients" else 2400)
+    )
+    result, expected = tw.fuse(function, device=device, strict=True)(*arguments), function(*arguments)
+    assert (type(result), result.dtype) == (type(expected), expected.dtype)
+    np.testing.assert_allclose(result, expected, rtol=1e-4, atol=1e-4)
+
+
+def test_what_is_lacking_carries_on_in_numpy_with_one_warning():
+    centred = tw.fuse(lambda x: x - np.median(x))
+    with pytest.warns(tw.FallbackWarning, match="numpy.median") as warnings, counting() as change:
+        assert centred(np.arange(3.0)).tolist() == centred(np.arange(3.0)).tolist() == [-1, 0, 1]
+    assert (len(warnings), warnings[0].filename, change["fallbacks"]) == (1, __file__, 2)
+    with pytest.raises(tw.FallbackError, match="numpy.median"):
+        tw.fuse(np.median, strict=True)(np.arange(3.0))
+
+
+def test_what_is_lacking_is_an_error_on_resident_data(gpu):
+    with pytest.raises(TypeError, match="numpy.median"):
+        np.median(tw.ones(3, device=gpu))
+
+
+def test_scipy_and_scikit_learn_take_twinfold_arrays():
+    source = """
+        import numpy as np, sklearn, twinfold as tw
+        from scipy.special import logsumexp, softmax
+        from scipy.stats import zscore
+        from sklearn.metrics import r2_score
+        from sklearn.preprocessing import MinMaxScaler
+        from support import find_device
+
+        sklearn.set_config(array_api_dispatch=True)
+        values = np.random.default_rng(1).random((9, 4))
+        for device in "cpu", find_device("simulated"):
+            x = tw.asarray(values, device=device)
+            for f in softmax, logsumexp, zscore, MinMaxScaler().fit_transform:
+                assert f(x).device == x.device
+                np.testing.assert_allclose(f(x).tolist(), f(values), atol=1e-12)
+            np.testing.assert_allclose(r2_score(x, x * x), r2_score(values, values**2))
+        print("agreed")
+    """
+    assert run_python(source, SCIPY_ARRAY_API="1") == "agreed"

@@ -1,0 +1,186 @@
+"""Raw kernels on the CPU, with and without checking, and on a GPU."""
+
+import ctypes
+import functools
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import twinfold as tw
+from support import assert_same, data
+
+NAMES = [
+    "scale",
+    "pitched_add",
+    "tiled::product",
+    "shared_sums",
+    "shuffle_sums",
+    "votes",
+    "histogram",
+    "stencil",
+]
+TRANSPOSE = "tiled::transpose<double, 16>"
+
+
+@pytest.fixture(scope="module")
+def kernels():
+    module = tw.RawModule((Path(__file__).parents[1] / "cuda/kernels.cu").read_text())
+    return {name: module.get_function(name) for name in [*NAMES, TRANSPOSE]}
+
+
+@pytest.fixture(params=["cpu", "checked", "gpu"])
+def place(request):
+    device = request.getfixturevalue("real_gpu") if request.param == "gpu" else tw.Device("cpu")
+    return {"device": device, "check": request.param == "checked"}
+
+
+@pytest.fixture
+def run(kernels, place):
+    return lambda name, *arguments, **options: kernels[name](*arguments, **options, **place)
+
+
+def test_a_map_does_not_contract(run):
+    x, out = data(1, 50_000, "float32"), np.zeros(50_000, "float32")
+    run("scale", tw.Out(out), x, 1.1, x.size, grid=196, block=256)
+    assert_same(out, x * np.float32(1.1) + 1)
+
+
+def test_pitched_add(run, place):
+    values = data(1, (2, 200, 80), "int32")
+    x, y = (tw.empty((200, 80), tw.int32, device=place["device"], memory="pitched") for _ in values)
+    x[...], y[...] = values
+    run("pitched_add", y, y.pitch, x, x.pitch, 200, 80, grid=(3, 25), block=(32, 8))
+    assert_same(np.asarray(y.to_device("cpu")), values[0] + values[1])
+
+
+def test_tiled_transpose_and_product(run):
+    a, out = data(1, (64, 64), "float64"), np.empty((64, 64))
+    run(TRANSPOSE, out, a, 64, grid=(4, 4), block=(16, 16))
+    assert_same(out, a.T)
+    a, b, c = data(2, (3, 32, 32), "float32")
+    run("tiled::product", c, a, b, 32, grid=(4, 4), block=(8, 8))
+    assert_same(c, functools.reduce(np.add, a.T[:, :, None] * b[:, None]))
+
+
+def test_reductions_in_shared_memory_and_by_shuffles(run):
+    x, (first, second) = data(1, (64, 128), "float32"), np.empty((2, 64), "float32")
+    run("shared_sums", first, x, grid=64, block=128, shared=512)
+    run("shuffle_sums", second, x, grid=32, block=64)
+    assert_same(first, np.asarray(tw.sum(x, axis=1)))
+    assert_same(second, first)
+
+
+def test_votes(run):
+    out, lane = np.empty(64, "uint32"), np.arange(64) % 32
+    run("votes", out, block=64)
+    shuffled = (lane ^ 5) + 32 * np.where(lane % 8 < 3, lane, lane - 3) + lane % 2 * 7168
+    assert out.tolist() == (shuffled + (6 << 16) + (16 << 24)).tolist()
+
+
+def test_histogram(run):
+    x, counts = data(1, 30_000, "uint8"), np.zeros(256, "uint32")
+    run("histogram", counts, x, x.size, grid=16, block=256)
+    assert counts.tolist() == np.bincount(x, minlength=256).tolist()
+
+
+def test_stencil(run):
+    u, out = data(1, (12, 12, 12), "float64"), np.zeros((12, 12, 12))
+    run("stencil", out, u, 12, grid=(2, 3, 10), block=(8, 4))
+    assert_same(out, np.pad(u[1:-1, 1:-1, :-2] + u[1:-1, 2:, 1:-1] - 0.1 * u[:-2, 1:-1, 1:-1], 1))
+
+
+def test_strided_aliased_and_misaligned_arguments(run):
+    x = np.arange(9, dtype="float32")
+    run("scale", x[::-2], x[::-2], 2, 5, block=8)
+    assert x.tolist() == [1, 1, 5, 3, 9, 5, 13, 7, 17]
+    run("scale", tw.In(x), x, 0, 9, block=9)
+    assert x[8] == 17
+    run("shuffle_sums", x, np.ones(129, "float32")[1:], block=32)
+    assert x[0] == 128
+
+
+def test_launches_keep_their_order_with_recorded_work_and_futures(kernels, place):
+    x = tw.ones(5000, tw.float32, device=place["device"])
+    before = x * 1
+    x += 1
+    kernels["scale"](x, x, 2, x.size, grid=20, block=256, **place)
+    out = np.zeros(5000, "float32")
+    future = kernels["scale"].submit(out, x, 2, x.size, grid=20, block=256, **place)
+    x *= 0
+    future.wait()
+    assert (set(before.tolist()), set(out.tolist()), set(x.tolist())) == ({1}, {11}, {0})
+
+
+X = np.zeros(4, "float32")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "error", "message"),
+    [
+        ((X, X, 1), {}, TypeError, r"parameter 4 \(n\) has no argument"),
+        ((X, X, 1, 4, 5), {}, TypeError, "takes 4 arguments, not 5"),
+        ((X, X.astype(float), 1, 4), {}, TypeError, r"\(x\) points to float32, but the array holds float64"),
+        ((X, X, 1, 4.5), {}, TypeError, r"\(n\) takes int32"),
+        ((X, X, 1, 2**40), {}, OverflowError, r"\(n\)"),
+        ((X, 1, 1, 4), {}, TypeError, r"\(x\) is a pointer"),
+        ((X, X, X, 4), {}, TypeError, r"\(factor\) takes a number"),
+        (([0.0], X, 1, 1), {}, TypeError, "not a list"),
+        ((np.broadcast_to(X, 4), X, 1, 4), {}, ValueError, r"\(out\) is not const"),
+        ((X, X, 1, 4), {"block": (33, 32)}, ValueError, "more than 1024 threads"),
+        ((X, X, 1, 4), {"grid": (1, 65536)}, ValueError, "y must be from 1 to 65535"),
+        ((X, X, 1, 4), {"shared": 1 << 20}, ValueError, "shared memory"),
+    ],
+)
+def test_a_bad_launch_names_its_cause(run, arguments, options, error, message):
+    with pytest.raises(error, match=message):
+        run("scale", *arguments, **{"block": 4, **options})
+
+
+def test_a_compile_error_has_the_users_line_and_options_stay_text(place):
+    source = "__global__ void k(int* x) {\n  *x = sizeof(TEXT);\n  MORE\n}"
+    options, x = ['-DTEXT="$(false);`a`"'], np.zeros(1, "int32")
+    with pytest.raises(tw.CompileError, match=r"kernel\.cu[:(]3"):
+        tw.RawModule(source, options).get_function("k")(x, block=1, **place)
+    tw.RawModule("\ufeff" + source.replace("\n", "\r\n"), [*options, "-DMORE="]).get_function("k")(
+        x, block=1, **place
+    )
+    assert x[0] == 13
+
+
+FAULTY = """
+__global__ void same_place(float* y, const float* x) { y[1] = x[threadIdx.x]; }
+__global__ void past_the_end(float* y, const float* x) { y[threadIdx.x] = x[threadIdx.x + 1]; }
+__global__ void no_barrier(float* y, const float* x) {
+  __shared__ float s[64]; s[threadIdx.x] = 1; y[threadIdx.x] = s[63 - threadIdx.x]; }
+__global__ void small_tile(float* y, const float* x) { __shared__ float s[60]; s[threadIdx.x] = 1; }
+__global__ void stuck(float* y, const float* x) { if (threadIdx.x < 8) __syncthreads();
+  else __syncwarp(); }
+__global__ void asserts(float* y, const float* x) { assert(threadIdx.x != 5); }
+"""
+FAULTS = {
+    "same_place": r"race on byte 4 of parameter 1 \(y\): the write at line 2 by thread 0 .* by thread 1 ",
+    "past_the_end": r"read at line 3 by thread 63 of block 0 touches byte 256 of parameter 2 \(x\)",
+    "no_barrier": "race .* the shared variable s: the read at line 5 by thread 31",
+    "small_tile": "write at line 6 by thread 60 .* the shared variable s, which has 240 bytes",
+    "stuck": "can never complete: thread 0 of block 0 waits at line 7, and thread 8 of block 0 at line 8",
+    "asserts": "line 9: the assertion `threadIdx.x != 5` failed in thread 5",
+}
+
+
+def test_checking_finds_each_fault_and_writes_nothing():
+    module, y = tw.RawModule(FAULTY), np.zeros(64, "float32")
+    for name, kernel in {name: module.get_function(name) for name in FAULTS}.items():
+        with pytest.raises(tw.KernelError, match=FAULTS[name]):
+            kernel(y, np.ones_like(y), block=64, check=True)
+    with pytest.raises(tw.KernelError, match=FAULTS["stuck"]):
+        module.get_function("stuck").submit(y, y, block=64).wait()
+    assert not y.any()
+
+
+def test_printf_reaches_standard_output(place, capfd):
+    kernel = tw.RawModule('__global__ void k(int n) { printf("n = %d\\n", n); }').get_function("k")
+    kernel(7, block=1, **place)
+    tw.synchronize(place["device"])
+    ctypes.CDLL(None).fflush(None)
+    assert capfd.readouterr().out == "n = 7\n"
