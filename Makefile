@@ -28,8 +28,9 @@ build: tools-build
 	cmake --build $(BUILD) --target $(or $(targets),all)
 
 demo: targets = examples twinfold_python
-demo: build
+demo: tools-demo build
 	$(in_venv) scripts/run-programs $(BUILD) examples
+	$(in_venv) PYTHONPATH=$(BUILD)/python python -m twinfold compare 'x**2 * 123.4 / 44.3'
 
 test: tools-test build
 	$(in_venv) scripts/run-tests $(BUILD)

@@ -30,7 +30,7 @@ def main() -> None:
     from distributed import Client, LocalCluster
 
     rng = tw.random.default_rng(1)
-    a, x = (rng.random(shape, dtype=tw.float32, device="cpu") for shape in [(30_001, 50), 50])
+    a, x = (rng.random(shape, dtype=tw.float32, device="cpu") for shape in [(30_001, 50), (50,)])
     alone = np.asarray(normal_product(a, x))
     for workers in 1, 3:
         local = {

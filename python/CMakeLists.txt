@@ -18,8 +18,8 @@ set_target_properties(twinfold_python PROPERTIES
 
 # Links, so that an edit to the Python source needs no build.
 file(GLOB package_files CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR}/twinfold
-  twinfold/*.py twinfold/*.pyi twinfold/py.typed)
-file(MAKE_DIRECTORY ${package})
+  twinfold/*.py twinfold/*.pyi twinfold/py.typed twinfold/_cli/*.py)
+file(MAKE_DIRECTORY ${package}/_cli)
 foreach(name IN LISTS package_files)
   file(CREATE_LINK ${CMAKE_CURRENT_SOURCE_DIR}/twinfold/${name} ${package}/${name} SYMBOLIC)
 endforeach()

@@ -35,6 +35,10 @@ struct Stats {
 };
 Stats stats();
 
+/// Named facts for people: the devices, why there is no GPU if there is none, the driver and the kernel
+/// cache.
+std::vector<std::pair<std::string, std::string>> environment();
+
 /// Returns the pools' cached memory to the system.
 void release_memory();
 

@@ -3,6 +3,7 @@
 
 #include "twinfold/array.hpp"
 #include "twinfold/assembly.hpp"
+#include "twinfold/compare.hpp"
 #include "twinfold/creation.hpp"
 #include "twinfold/elementwise.hpp"
 #include "twinfold/error.hpp"

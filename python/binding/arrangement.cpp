@@ -8,12 +8,6 @@ namespace {
 
 using MaybeAxis = std::optional<std::int64_t>;
 
-nb::tuple to_tuple(const std::vector<Array>& arrays) {
-  nb::list list;
-  for (const Array& array : arrays) list.append(to_python(array));
-  return nb::tuple(list);
-}
-
 template <Array (*order)(const Array&, const SortOptions&)>
 Array ordered(const Array& x, std::int64_t axis, bool descending) {
   return order(x, {axis, descending});

@@ -53,6 +53,12 @@ Array to_array(nb::handle object) {
   return array_of(python_function("twinfold._conversion", "asarray")(object));
 }
 
+nb::tuple to_tuple(const std::vector<Array>& arrays) {
+  nb::list list;
+  for (const Array& array : arrays) list.append(to_python(array));
+  return nb::tuple(list);
+}
+
 std::vector<Array> to_arrays(nb::handle objects) {
   std::vector<Array> arrays;
   for (const nb::handle object : objects) arrays.push_back(to_array(object));

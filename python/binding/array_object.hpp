@@ -27,6 +27,7 @@ inline const Array& array_of(nb::handle object) {
 nb::object to_python(Array array);
 /// Takes whatever `asarray` takes.
 Array to_array(nb::handle object);
+nb::tuple to_tuple(const std::vector<Array>& arrays);
 std::vector<Array> to_arrays(nb::handle objects);
 /// Takes the common operands: an `Array`, an ndarray, or a number. `wrapped` keeps an ndarray's wrapper
 /// alive.

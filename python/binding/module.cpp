@@ -23,6 +23,7 @@ NB_MODULE(_core, module) {
   bind_functions(module);
   bind_arrangement(module);
   bind_raw(module);
+  bind_compare(module);
   bind_fused(module);
   bind_random(module);
   bind_exchange(module);

@@ -12,6 +12,7 @@ from . import _core, _methods, _standard  # noqa: F401 (attaches the methods of 
 from . import linalg as linalg
 from . import random as random
 from ._assembly import *
+from ._compare import *
 from ._conversion import *
 from ._core import Array as Array
 from ._core import CompileError as CompileError

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -59,9 +59,23 @@ def can_cast(source: Any, to: DTypeLike, /, casting: Any = "safe") -> Any:
     return np.can_cast(_dtype_of(source), to, casting)
 
 
-def finfo(dtype: Any, /) -> np.finfo[Any]:
-    """The limits of a floating-point dtype, or of an array's."""
-    return np.finfo(_dtype_of(dtype))
+class FloatLimits(NamedTuple):
+    bits: int
+    eps: float
+    max: float
+    min: float
+    smallest_normal: float
+    smallest_subnormal: float
+    tiny: float
+    dtype: np.dtype[Any]
+
+
+def finfo(dtype: Any, /) -> FloatLimits:
+    """The limits of a floating-point dtype, or of an array's, as Python numbers."""
+    limits = np.finfo(_dtype_of(dtype))
+    return FloatLimits._make(
+        [limits.bits, *(float(getattr(limits, name)) for name in FloatLimits._fields[1:-1]), limits.dtype]
+    )
 
 
 def iinfo(dtype: Any, /) -> np.iinfo[Any]:

@@ -21,7 +21,7 @@ __all__ = [
 ]
 
 
-def _arrays_in(values: Any) -> list[Array]:
+def arrays_in(values: Any) -> list[Array]:
     leaves: list[Any] = []
     map_leaves(leaves.append, values)
     return [leaf for leaf in leaves if isinstance(leaf, Array)]
@@ -29,12 +29,12 @@ def _arrays_in(values: Any) -> list[Array]:
 
 def eval(*arrays: Any) -> None:
     """Computes the arrays together, and waits. They may be inside tuples, lists and dicts."""
-    _core.eval(arrays if len(arrays) == 1 and isinstance(arrays[0], Array) else _arrays_in(arrays))
+    _core.eval(arrays if len(arrays) == 1 and isinstance(arrays[0], Array) else arrays_in(arrays))
 
 
 def explain(*arrays: Any) -> str:
     """The kernels that `eval` would run, and why each ends where it does. Runs nothing."""
-    return _core.explain(_arrays_in(arrays))
+    return _core.explain(arrays_in(arrays))
 
 
 def synchronize(device: DeviceLike = None) -> None:

@@ -6,7 +6,7 @@ import functools
 import inspect
 import types
 from collections.abc import Callable
-from typing import Any, Self, TypeVar, overload
+from typing import Any, Self, TypeVar, cast, overload
 
 import numpy as np
 
@@ -93,7 +93,7 @@ class _FusedMethod(functools.partial[Any]):
     """A fused function in a class, bound to an instance as a plain one would be."""
 
     def submit(self, /, *args: Any, **kwargs: Any) -> Any:
-        return Fused.submit(*(self.func, *self.args, *args), **kwargs)
+        return cast(Fused, self.func).submit(*self.args, *args, **kwargs)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.func, name)

@@ -26,6 +26,18 @@ Value swap_bytes(Value x) { return bitcast(byte_swap(bitcast(x, unsigned_like(x.
 
 Value both(Value a, Value b) { return a && b ? a & b : a ? a : b; }
 
+/// For a mask that is seldom mixed. Masked loads are slow, above all where they leave out unmapped pages.
+Value load_mostly_uniform(ir::Type type, const ir::Access& access) {
+  ir::Builder& builder = access.address.builder();
+  const ir::Variable values(builder.constant(type.dtype, 0, type.lanes));
+  builder.when(any_lane(access.mask), [&] {
+    builder.when(
+        any_lane(~access.mask), [&] { values.set(load_values(type, access)); },
+        [&] { values.set(load_values(type, {access.address, access.alignment})); }, ir::Likelihood::rare);
+  });
+  return values.get();
+}
+
 /// `count` held to a range in which 32-bit lanes can compare against it.
 Value as_lane_count(Value count) { return convert(maximum(minimum(count, 1 << 20), 0), int32); }
 
@@ -171,7 +183,9 @@ Value Tile::fetch(Cursor cursor, Spread to, Value detour, Spread from) const {
         run.mask = both(run.mask, slice(detour, number * run.lanes, run.lanes));
       else
         run.address = run.address + slice(detour, number / tiling_.runs, 1);
-      parts.push_back(load_values({operand.dtype, run.lanes}, access(operand, run)));
+      const ir::Type type{operand.dtype, run.lanes};
+      parts.push_back(is_mask && !tiling_.is_gpu ? load_mostly_uniform(type, access(operand, run))
+                                                 : load_values(type, access(operand, run)));
     }
     values = concatenate(parts);
   } else {

@@ -16,7 +16,7 @@ import twinfold as tw
 from support import data, difference, host, put, swapped, unaligned
 
 #: "own" copies the inputs to the device, "shared" wraps them, and "numpy" passes them as they are.
-MODES = ("own", "own fused", "shared", "shared fused", "numpy fused")
+MODES = ("own", "own fused", "shared", "shared fused", "numpy fused", "numpy submitted")
 
 
 def modes_on(device):
@@ -53,6 +53,10 @@ def _twinfold_names(device, mode, exports):
     names["given"] = {"own": lambda x: put(x, device), "shared": tw.asarray, "numpy": _identity}[inputs]
     if fused:
         names["fuse"] = tw.fuse(device=device if inputs == "numpy" else None)
+    if fused == "submitted":
+        names["fuse"] = lambda body: (
+            lambda *arguments: tw.fuse(body, device=device).submit(*arguments).result()
+        )
     if exports and device.is_cpu:
         names.update(outside=np.asarray, inside=tw.asarray)
     return names
@@ -79,7 +83,11 @@ def run(source, device, mode, exports=True):
 
 def disagreement(source, device, mode):
     """How Twinfold differs from the reference, or None."""
-    expected = _execute(source, reference_names())
+    # Assigning one vector to another that crosses it, NumPy reads elements that it has already written.
+    safely = re.sub(r"\] = (.*)", r"] = apart(\1)", str(source))
+    expected = _execute(
+        safely, {**reference_names(), "apart": lambda x: x.copy() if isinstance(x, np.ndarray) else x}
+    )
     try:
         actual = run(source, device, mode)
     except Exception as error:  # noqa: BLE001

@@ -162,6 +162,34 @@ class Generator:
         other = self.window(self.array(), self.choose([shape[-1:], (shape[-1], 2)]))
         return self.choose([f"xp.matmul({x}, {other})", f"xp.matmul({x}.T, xp.matmul({x}, {other}))"])
 
+    def positions(self, extent):
+        return [self.random.randrange(-extent, extent) for _ in range(self.choose([1, 2, 5, 17]))]
+
+    def selected(self, x):
+        """`x` indexed by a list, by an array or by a mask."""
+        shape = self.value(x).shape
+        axis = self.random.randrange(len(shape))
+        by_array = f"xp.argsort({x}[{'0, ' * axis}:{', 0' * (len(shape) - axis - 1)}], stable=True)[::2]"
+        return self.choose(
+            [f"{x}[{':, ' * axis}{index}]" for index in (self.positions(shape[axis]), by_array)]
+            + [f"{x}[{x} > {self.choose(NUMBERS)}]"]
+        )
+
+    def rearranged(self, x):
+        shape = self.value(x).shape
+        axis, other = self.random.randrange(len(shape)), self.window(self.variable(), shape)
+        return self.choose(
+            [
+                self.selected(x),
+                f"xp.roll({x}, {self.random.randint(-3, 9)}, axis={axis})",
+                f"xp.concat([{x}, {other}, {x}[{':, ' * axis}1:]], axis={axis})",
+                f"xp.stack([{other}, {x}], axis={self.choose([0, -1])})",
+                f"xp.repeat({x}, 2, axis={axis})",
+                f"xp.sort({x}, axis={axis}, stable=True)",
+                f"xp.cumulative_sum({x}, axis={axis})",
+            ]
+        )
+
     def expression(self, depth):
         if depth == 0:
             return self.view() if self.chance(0.25) else self.variable()
@@ -186,6 +214,8 @@ class Generator:
                 f"({x}, axis={self.axes(len(shape), True)}, keepdims=True))"
             ),
             lambda: self.product(x),
+            # NumPy lays these out by rules of its own, which a later reshape would show.
+            *[lambda: f"xp.ascontiguousarray({self.rearranged(x)})"] * 3,
         ]
         expression = self.choose(forms)()
         self.value(expression)
@@ -218,6 +248,8 @@ class Generator:
     def write(self):
         name = self.variable()
         target = self.indexed(name) if isinstance(self.scope[name], np.ndarray) and self.chance(0.6) else name
+        if self.chance(0.15):
+            target = self.selected(self.array())
         written = self.value(target)
         overlapping = self.window(name, written.shape)
         source = self.choose(
@@ -310,7 +342,8 @@ def main():
             print(report, flush=True)
             failures += 1
         seed += 1
-    print(f"# seeds {options.first_seed} to {seed - 1}: {failures} failed")
+    runs = (seed - options.first_seed) * len(programs.modes_on(find_device(options.device)))
+    print(f"# seeds {options.first_seed} to {seed - 1}, in {runs} runs: {failures} failed")
     return failures != 0
 
 

@@ -140,10 +140,11 @@ def eval(*arrays):
 
 def cumulative_sum(x, axis):
     """In each aligned run of 2, 4, 8, ... elements, the first half's total is added to all of the second."""
-    x = np.moveaxis(np.array(x), axis, 0)
+    dtype = np.cumsum(np.ravel(x)[:0]).dtype
+    x = np.moveaxis(_widened(x, dtype), axis, 0)
     position, span = np.arange(len(x)), 1
     while span < len(x):
         second = position[position & span != 0]
         x[second] += x[(second & -span) - 1]
         span *= 2
-    return np.moveaxis(x + x.dtype.type(0), 0, axis)
+    return np.moveaxis(x + x.dtype.type(0), 0, axis).astype(dtype)

@@ -93,24 +93,26 @@ struct DynamicShared {
   }
 };
 
-/// With `is_small` the compiler is shown that a global index cannot wrap, which lets it vectorise.
+/// With `is_small`, a global index fits an int.
 template <auto kernel, bool is_small, class... Parameters>
 TWINFOLD_UNCHECKED __attribute__((flatten)) inline void walk(long long first, long long end, unsigned thread,
                                                              Parameters... arguments) {
-  const unsigned width = run->block[0] < 1024 ? run->block[0] : 1024, height = run->block[1], depth = run->block[2];
+  const unsigned width = run->block[0], height = run->block[1], depth = run->block[2];
   const dim3 grid = gridDim = {run->grid[0], run->grid[1], run->grid[2]};
   blockDim = {width, height, depth};
   has_waited = false;
   uint3 block{unsigned(first % grid.x), unsigned(first / grid.x % grid.y), unsigned(first / grid.x / grid.y)};
   uint3 start{thread % width, thread / width % height, thread / width / height};
   for (; first < end; ++first, start.z = 0) {
-    blockIdx = {is_small ? block.x & 0xfffff : block.x, block.y, block.z};
+    blockIdx = block;
     for (unsigned z = start.z; z < depth; ++z, start.y = 0) {
       for (unsigned y = start.y; y < height; ++y, start.x = 0) {
+// Counting the global index itself lets the compiler see consecutive addresses in the usual formula for it.
+const int base = is_small ? blockIdx.x * width : 0;
 #pragma GCC ivdep
-        for (int x = start.x & 1023; x < int(width); ++x) {
-          threadIdx = {unsigned(x), y, z};
-          kernel(arguments...);
+for (int index = base + int(start.x); index < base + int(width); ++index) {
+threadIdx = {unsigned(index) - unsigned(base), y, z};
+kernel(arguments...);
           if (has_waited) return;
         }
       }

@@ -1,0 +1,43 @@
+"""Times whole NumPy programs, NumPy arrays in and out, beside NumPy and the peers that can trace them."""
+
+from __future__ import annotations
+
+import statistics
+import sys
+import types
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+import _libraries as libraries
+import twinfold as tw
+from _programs import PROGRAMS, Program, arguments_for
+from _timing import measure
+
+
+def written_for(program: Program) -> Any:
+    """The program with a peer's namespace in place of `np`."""
+    return lambda xp: types.FunctionType(program.__code__, {**program.__globals__, "np": xp})
+
+
+def main() -> None:
+    power = int(sys.argv[1]) if len(sys.argv) > 1 else 24
+    for device in ["cpu"] if tw.best_device().is_cpu else ["cpu", "cuda"]:
+        peers = [peer for peer in libraries.peers(device) if peer.name in ("NumPy", "JAX", "CuPy")]
+        contenders = [replace(libraries.twinfold(device), xp=np), *(peer.host_to_host() for peer in peers)]
+        ratios = []
+        for program in PROGRAMS:
+            result = measure(
+                f"{device}: {program.__name__}",
+                written_for(program),
+                arguments_for(program, 2**power),
+                contenders,
+            )
+            ratios.append(result.ratio)
+            print(result.line(), flush=True)
+        print(f"{device}: geometric mean {statistics.geometric_mean(ratios):.2f}x")
+
+
+if __name__ == "__main__":
+    main()
