@@ -3,6 +3,7 @@
 #   make demo     run the examples on every device present
 #   make test     run all the tests
 #   make bench    time Twinfold beside its peers
+#   make sanitize run the C++ tests under AddressSanitizer and UBSan, or with SANITIZERS=thread
 #   make lint     check format, static analysis, types and layering
 #   make format   reformat the code
 #   make bundle   make dist/twinfold, which runs on a GPU machine with Python 3.12, no network and no LLVM
@@ -20,7 +21,7 @@ venv = $(CURDIR)/.venv/$(shell $(PYTHON) -c 'import sys; print(sys.implementatio
 in_venv = PATH="$(venv)/bin:$$PATH"
 files = $(wildcard $(shell git ls-files --cached --others --exclude-standard $(1)))
 
-.PHONY: build demo test bench lint format bundle clean system-packages linters
+.PHONY: build demo test bench sanitize lint format bundle clean system-packages linters
 .NOTPARALLEL:
 
 build: tools-build
@@ -38,6 +39,14 @@ test: tools-test build
 bench: targets = bench twinfold_python
 bench: tools-bench build
 	$(in_venv) scripts/run-programs $(BUILD) bench
+
+# Generated code is out of their sight; the Python tests put guard pages around its arrays.
+SANITIZERS ?= address,undefined
+sanitize: system-packages
+	cmake -S . -B $(BUILD)-sanitize -G Ninja --log-level=WARNING -DTWINFOLD_PYTHON=OFF -DCMAKE_BUILD_TYPE=None \
+	  -DCMAKE_CXX_FLAGS='-O1 -g1 -fsanitize=$(SANITIZERS) -fno-sanitize=vptr -fno-sanitize-recover=all'
+	cmake --build $(BUILD)-sanitize --target twinfold_tests
+	$(BUILD)-sanitize/tests/twinfold_tests --gtest_brief=1 $(TEST_FLAGS)
 
 # The build supplies clang-tidy's compile commands, and the stubs that are generated for mypy.
 lint: linters build
@@ -58,7 +67,7 @@ bundle:
 	scripts/bundle $(BUILD)-bundle $(BUNDLE)
 
 clean:
-	rm -rf $(BUILD) $(BUILD)-bundle $(BUNDLE)
+	rm -rf $(BUILD) $(BUILD)-bundle $(BUILD)-sanitize $(BUNDLE)
 
 # The stem is a dependency group of pyproject.toml. The system comes first, since it may lack even Python.
 tools-%: system-packages

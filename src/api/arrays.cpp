@@ -46,6 +46,20 @@ graph::LayoutRef result_layout(const graph::LayoutRef& operand, DType dtype) {
   return graph::share(dense_layout_like(dtype, operand->shape, std::array<const Layout*, 1>{operand.get()}));
 }
 
+graph::LayoutRef copy_layout(const graph::LayoutRef& source, DType dtype) {
+  if (!source->may_overlap_itself || source->size == 0) return result_layout(source, dtype);
+  check_shape("astype", source->shape, dtype);
+  Dims order = axis_range(0, source->rank());
+  std::ranges::stable_sort(order, std::greater{},
+                           [&](std::int64_t axis) { return std::abs(source->strides[axis]); });
+  return graph::share(dense_layout(dtype, source->shape, order));
+}
+
+Array cast(const Array& x, graph::LayoutRef layout) {
+  std::array inputs{x.view().input()};
+  return compute({graph::Form::cast, x.device(), std::move(layout), inputs}, x.is_scalar());
+}
+
 void check_writable(std::string_view operation, const graph::View& view) {
   if (view.is_scalar)
     fail<TypeError>("{}: a scalar is a copy, and cannot be written to; assign to an index of its array",
@@ -85,6 +99,10 @@ Shape broadcast(std::string_view operation, const Shape& a, const Shape& b) {
   return result;
 }
 
-Array as_dtype(const Array& x, DType dtype) { return x.dtype() == dtype ? x : astype(x, dtype); }
+Array as_dtype(const Array& x, DType dtype) {
+  if (x.dtype() == dtype) return x;
+  const graph::Lock lock;
+  return cast(x, result_layout(x.view().layout, dtype));
+}
 
 }  // namespace twinfold::api

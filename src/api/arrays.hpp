@@ -24,6 +24,11 @@ graph::Input input_of(Scalar number);
 /// The layout of an element-wise result of one operand.
 graph::LayoutRef result_layout(const graph::LayoutRef& operand, DType dtype);
 
+/// That of a copy. NumPy orders its axes by their strides alone, which puts a broadcast axis innermost.
+graph::LayoutRef copy_layout(const graph::LayoutRef& source, DType dtype);
+/// The elements converted to a layout's dtype.
+Array cast(const Array& x, graph::LayoutRef layout);
+
 /// A ValueError unless an array can be written to.
 void check_writable(std::string_view operation, const graph::View& view);
 
@@ -37,7 +42,7 @@ Dims normalize_axes(std::string_view operation, const Dims& axes, int rank);
 /// Like `broadcast_shapes`, but an error names `operation`.
 Shape broadcast(std::string_view operation, const Shape& a, const Shape& b);
 
-/// `x` if it has that dtype, else `astype`.
+/// `x` if it has that dtype, else converted as an operand is.
 Array as_dtype(const Array& x, DType dtype);
 
 /// The result of `compose`, a function of several steps, made as if it were one: nothing in between is stored

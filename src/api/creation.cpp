@@ -99,7 +99,7 @@ Array full(const Shape& shape, Scalar value, const AllocationOptions& options) {
 Array empty_like(const Array& x, const CreationOptions& options) {
   const graph::Lock lock;
   return api::array_of(api::allocate(options.device.value_or(x.device()),
-                                     api::result_layout(x.view().layout, options.dtype.value_or(x.dtype()))));
+                                     api::copy_layout(x.view().layout, options.dtype.value_or(x.dtype()))));
 }
 
 Array zeros_like(const Array& x, const CreationOptions& options) { return full_like(x, 0, options); }
@@ -107,7 +107,7 @@ Array ones_like(const Array& x, const CreationOptions& options) { return full_li
 
 Array full_like(const Array& x, Scalar value, const CreationOptions& options) {
   const graph::Lock lock;
-  return fill(api::result_layout(x.view().layout, options.dtype.value_or(x.dtype())), value,
+  return fill(api::copy_layout(x.view().layout, options.dtype.value_or(x.dtype())), value,
               options.device.value_or(x.device()));
 }
 

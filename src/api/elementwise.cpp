@@ -62,7 +62,7 @@ class Call {
 
   void convert(std::size_t i, const Operand& operand, DType dtype) {
     if (const Array* array = operand.array()) {
-      if (array->dtype() != dtype) array = &(converted_[i] = astype(*array, dtype));
+      if (array->dtype() != dtype) array = &(converted_[i] = api::as_dtype(*array, dtype));
       inputs_[i] = array->view().input();
     } else if (operand.scalar().is_weak() && !operand.scalar().fits(dtype)) {
       fail<OverflowError>("{}: the integer {} is out of bounds for {}", operation_.name,
@@ -153,10 +153,7 @@ void apply_in_place(Array& x, Operation operation, const Operand& y) {
 
 Array astype(const Array& x, DType dtype) {
   const graph::Lock lock;
-  const graph::View& view = x.view();
-  std::array inputs{view.input()};
-  return api::compute({graph::Form::cast, view.device, api::result_layout(view.layout, dtype), inputs},
-                      view.is_scalar);
+  return api::cast(x, api::copy_layout(x.view().layout, dtype));
 }
 
 Array copy(const Array& x) { return astype(x, x.dtype()); }

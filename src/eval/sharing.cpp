@@ -76,6 +76,9 @@ void begin_export(Storage& storage) {
   drop_mirror(*storage.current);
   storage.origin = storage.current->buffer.data;
   ++storage.exposures;
+  // Through this export, others can reach every borrowed buffer that overlaps it.
+  for (Storage* other : state.on_loan)
+    if (overlap(storage, *other)) other->borrowed_exposures = 0;
   state.host_exports += storage.is_shared_with_host() ? 1 : 0;
 }
 

@@ -75,6 +75,12 @@ class Schedule {
     });
   }
 
+  bool rewrites_row_operands() const {
+    return tiling_.team_size > 1 && std::ranges::any_of(nest_.outputs, [&](const Output& output) {
+             return !is_per_element(output) && is_loaded(output.operand);
+           });
+  }
+
   void read_arguments() {
     arguments_ = {word(), word(), word(), word(), word(), word(), word(), word()};
     if (!nest_.has_rows) arguments_.rows = number(1);
@@ -131,8 +137,8 @@ class Schedule {
       run_step(terms, first_row, number(0));
       return;
     }
-    // Teams that share a warp must take the same number of steps.
-    const Value rows = tiling_.teams > 1 && tiling_.team_size < warp_size
+    // Teams that share a warp or a barrier must take the same number of steps.
+    const Value rows = tiling_.teams > 1 && (tiling_.team_size < warp_size || rewrites_row_operands())
                            ? arguments_.block_rows
                            : maximum(minimum(arguments_.block_rows, row_end_ - first_row), 0);
     const Value steps = (rows + (tiling_.rows - 1)) >> floor_log2(tiling_.rows);
@@ -157,6 +163,8 @@ class Schedule {
         if (passes > 0 && tiling_.streams) prefetch_next_rows(at);
         emit_outputs(at, inner, per_element, step, chunk_start - column_begin_);
       });
+    // The whole team reads a row's own operands, and one thread writes them.
+    if (rewrites_row_operands()) builder_.barrier();
     emit_outputs(rows, terms, per_row, step, number(0));
   }
 

@@ -13,7 +13,7 @@ import numpy as np
 
 import reference
 import twinfold as tw
-from support import data, difference, host, put, swapped, unaligned
+from support import data, difference, guarded, host, put, swapped, unaligned
 
 #: "own" copies the inputs to the device, "shared" wraps them, and "numpy" passes them as they are.
 MODES = ("own", "own fused", "shared", "shared fused", "numpy fused", "numpy submitted")
@@ -50,7 +50,11 @@ def reference_names():
 def _twinfold_names(device, mode, exports):
     inputs, _, fused = mode.partition(" ")
     names = {**reference_names(), "xp": tw}
-    names["given"] = {"own": lambda x: put(x, device), "shared": tw.asarray, "numpy": _identity}[inputs]
+    names["given"] = {
+        "own": lambda x: put(x, device),
+        "shared": lambda x: tw.asarray(guarded(x)),
+        "numpy": guarded,
+    }[inputs]
     if fused:
         names["fuse"] = tw.fuse(device=device if inputs == "numpy" else None)
     if fused == "submitted":

@@ -4,6 +4,7 @@ import contextlib
 import ctypes
 import functools
 import math
+import mmap
 import os
 import subprocess
 import sys
@@ -130,6 +131,25 @@ def difference(actual, expected):
         return None
     first = tuple(map(int, np.argwhere(wrong)[0]))
     return f"{wrong.sum()} of {wrong.size} differ; at {first}, {actual[first]!r} != {expected[first]!r}"
+
+
+def guarded(x):
+    """A copy of a dense array that starts or ends at a page which cannot be touched."""
+    if x.size == 0 or not x.flags.aligned:
+        return x
+    page = mmap.PAGESIZE
+    length = -(-x.nbytes // page) * page
+    memory = np.frombuffer(mmap.mmap(-1, length + 2 * page), "uint8")
+    for start in 0, page + length:
+        assert (
+            ctypes.CDLL(None).mprotect(ctypes.c_void_p(memory.ctypes.data + start), ctypes.c_size_t(page), 0)
+            == 0
+        )
+    copy = np.ndarray(
+        x.shape, x.dtype, memory, page if x.size % 3 == 0 else page + length - x.nbytes, x.strides
+    )
+    copy[...] = x
+    return copy
 
 
 def assert_same(actual, expected, context=""):

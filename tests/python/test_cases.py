@@ -317,3 +317,28 @@ def test_accumulators(device, fuse, tiled):
 def test_masked_arrays():
     with pytest.raises(TypeError, match=r"argument 'x'.*mask.*\.filled"):
         tw.fuse(lambda x: x.sum())(np.ma.array([1, 2], mask=[False, True]))
+
+
+def test_a_row_result_may_replace_what_its_row_read(device):
+    a, y = data(1, (70, 32), "float32"), data(2, (70, 1), "float32")
+    ours = tw.asarray(y, device=device, copy=True)
+    ours[...] = tw.max(tw.asarray(a, device=device) * ours, axis=1, keepdims=True)
+    assert_same(np.asarray(ours.to_device("cpu")), np.max(a * y, axis=1, keepdims=True))
+
+
+def test_a_copy_of_a_broadcast_array_has_numpys_layout():
+    stretched = np.broadcast_to(np.ones((3, 4)), (2, 3, 4))
+    for function in np.copy, np.zeros_like, np.negative, lambda x: x.astype("int8"):
+        assert function(tw.asarray(stretched)).strides == function(stretched).strides
+
+
+def test_an_export_inside_fuse_sees_writes_through_an_overlapping_argument():
+    @tw.fuse
+    def peek(whole, part):
+        with pytest.warns(tw.FallbackWarning):
+            exported = np.asarray(whole)
+        part += 1
+        return exported.tolist()
+
+    x = np.zeros(3)
+    assert peek(x, x[1:]) == [0, 1, 1]

@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+import twinfold as tw
+
 ROOT = Path(__file__).parents[2]
 SNIPPETS = [
     pytest.param(code, id=f"{page.stem}-{number}")
@@ -17,3 +19,10 @@ SNIPPETS = [
 def test_snippet_runs(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     exec(code, {"__name__": "snippet"})
+
+
+def test_every_public_name_is_in_the_reference_with_a_docstring():
+    listed = set(re.findall(r"`(\w+)[`.]", (ROOT / "docs/reference.md").read_text()))
+    names = {name for name in dir(tw) if not name.startswith("_") and callable(getattr(tw, name))}
+    assert names - listed == set()
+    assert [name for name in names if not getattr(tw, name).__doc__] == []

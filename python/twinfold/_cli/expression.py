@@ -143,8 +143,7 @@ class Expression:
                 return lambda *scope: _operate(_OPERATORS[type(sign)], part(*scope))
             case ast.Call(ast.Name(name) | ast.Attribute(ast.Name("np" | "tw"), name)):
                 return self._call(node, name, depth)
-            case _:
-                self._refuse(node, "only numbers, names, operators, .T and known functions are allowed")
+        return self._refuse(node, "only numbers, names, operators, .T and known functions are allowed")
 
     def _call(self, node: ast.Call, name: str, depth: int) -> Part:
         if name not in FUNCTIONS:
