@@ -29,7 +29,7 @@ target_compile_features(twinfold PUBLIC cxx_std_20)
 target_include_directories(twinfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(twinfold PRIVATE twinfold_internals twinfold_llvm Boost::context)
 target_compile_options(twinfold PRIVATE
-  -ffunction-sections -fdata-sections -fno-semantic-interposition -fvisibility-inlines-hidden)
+  -ffunction-sections -fdata-sections -fno-semantic-interposition -fvisibility-inlines-hidden -fno-plt)
 set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_property(TARGET twinfold PROPERTY LINK_DEPENDS ${exports})
 # The build id keys the disk cache. The library is never unloaded, since its threads outlive any caller.

@@ -61,8 +61,7 @@ void Snapshot::note_device(const Node& node) {
   has_gpu_arrays_ = true;
 }
 
-plan::Home Snapshot::home_of(const Node& node) {
-  if (node.device == device_) return plan::Home::device;
+plan::Home Snapshot::home_on_host(const Node& node) {
   if (problem_.spare_bytes == 0) {
     drop_unused_mirrors();
     // Rounded, since it is part of the plan's key.
@@ -115,30 +114,37 @@ void Snapshot::add_pending(Node& node) {
   Node::Notes& notes = node.notes;
   notes.repeats_work = node.was_computed && !is_free(node);
   for (const graph::Input& input : node.used_inputs()) {
-    problem_.edges.push_back(edge_to(input));
+    add_edge(input);
     notes.repeats_work |= input.node && input.node->notes.repeats_work;
   }
   // A value that is being computed for a second time, and may be asked for a third, is stored.
   const bool is_held = node.references > notes.uses && !node.is_overwritten && node.form != Form::update;
   notes.is_wanted |= is_held && notes.repeats_work && notes.feeds_new_work;
   notes.repeats_work &= !notes.is_wanted;
-  notes.step = add_step(node,
-                        {.first_edge = first_edge,
-                         .edge_count = node.input_count,
-                         .operation = node.operation,
-                         .axis = node.axis,
-                         .is_wanted = notes.is_wanted,
-                         .is_held = is_held && node.device == device_},
-                        nullptr);
+  notes.step = problem_.size();
+  plan::Step& step = add_step(node, nullptr);
+  step.first_edge = first_edge;
+  step.edge_count = node.input_count;
+  step.operation = node.operation;
+  step.axis = node.axis;
+  step.is_wanted = notes.is_wanted;
+  step.is_held = is_held && node.device == device_;
 }
 
-plan::Edge Snapshot::edge_to(const graph::Input& input) {
+// Edges and steps are filled in where they lie. Copying one whole, just after its fields were written,
+// stalls.
+void Snapshot::add_edge(const graph::Input& input) {
+  plan::Edge& edge = problem_.edges.emplace_back();
+  edge.layout = input.layout.get();
   if (!input.node) {
+    edge.number = static_cast<std::int32_t>(numbers_.size());
     numbers_.push_back(static_cast<std::uint64_t>(input.offset));
-    return {.layout = input.layout.get(), .number = static_cast<std::int32_t>(numbers_.size() - 1)};
+    return;
   }
   Node& node = *input.node;
-  if (node.is_pending()) return {input.layout.get(), input.offset, node.notes.step};
+  edge.offset = input.offset;
+  edge.source = node.notes.step;
+  if (node.is_pending()) return;
 
   // Where no write can make it matter, an offset joins the address, so that every slice shares one plan.
   const std::int64_t shift = node.is_overwritten || node.device != device_ ? 0 : input.offset;
@@ -151,21 +157,24 @@ plan::Edge Snapshot::edge_to(const graph::Input& input) {
   }
   if (notes.step == plan::none) {
     const std::uintptr_t bits = node.device.is_cpu() ? 0 : reinterpret_cast<std::uintptr_t>(address);
-    const auto alignment = static_cast<std::uint8_t>(1 << std::countr_zero(bits | plan::full_alignment));
-    notes.step = add_step(node, {.alignment = alignment, .was_hurried = node.was_hurried}, address);
+    notes.step = problem_.size();
+    plan::Step& step = add_step(node, address);
+    step.alignment = static_cast<std::uint8_t>(1 << std::countr_zero(bits | plan::full_alignment));
+    step.was_hurried = node.was_hurried;
   }
   notes.offset = shift;
-  return {input.layout.get(), input.offset - shift, notes.step};
+  edge.offset -= shift;
+  edge.source = notes.step;
 }
 
-int Snapshot::add_step(Node& node, plan::Step step, std::byte* address) {
+plan::Step& Snapshot::add_step(Node& node, std::byte* address) {
+  plan::Step& step = problem_.steps.emplace_back();
   step.layout = node.layout.get();
   step.form = node.form;
-  step.home = home_of(node);
-  problem_.steps.push_back(step);
+  step.home = node.device == device_ ? plan::Home::device : home_on_host(node);
   nodes_.push_back(&node);
   addresses_.push_back(address);
-  return problem_.size() - 1;
+  return step;
 }
 
 }  // namespace twinfold::engine

@@ -28,10 +28,10 @@ class Snapshot {
  private:
   void collect(std::span<graph::Node* const> roots);
   void note_device(const graph::Node& node);
-  plan::Home home_of(const graph::Node& node);
+  plan::Home home_on_host(const graph::Node& node);
   void add_pending(graph::Node& node);
-  plan::Edge edge_to(const graph::Input& input);
-  int add_step(graph::Node& node, plan::Step step, std::byte* address);
+  void add_edge(const graph::Input& input);
+  plan::Step& add_step(graph::Node& node, std::byte* address);
 
   Device device_;
   bool has_gpu_arrays_ = false;

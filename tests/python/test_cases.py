@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import (
+from support import data, (
     assert_same,
     bits_of,
     counting,

@@ -6,6 +6,7 @@ from pathlib import Path
 import pytest
 
 import twinfold as tw
+from support import run_python
 
 ROOT = Path(__file__).parents[2]
 SNIPPETS = [
@@ -18,7 +19,7 @@ SNIPPETS = [
 @pytest.mark.parametrize("code", SNIPPETS)
 def test_snippet_runs(code, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    exec(code, {"__name__": "snippet"})
+    run_python(code)
 
 
 def test_every_public_name_is_in_the_reference_with_a_docstring():
