@@ -6,10 +6,11 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import data, (
+from support import (
     assert_same,
     bits_of,
     counting,
+    data,
     host,
     is_simulated,
     output_of,
