@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <condition_variable>
 #include <functional>
 #include <future>
 #include <memory>
@@ -18,7 +19,10 @@ namespace detail {
 class Completion {
  public:
   bool is_done() const { return is_done_; }
-  void wait() const { is_done_.wait(false); }
+  void wait() {
+    std::unique_lock lock(mutex_);
+    ended_.wait(lock, [&] { return is_done(); });
+  }
 
   /// Calls `callback` now if the work has ended, and otherwise on the thread that ends it.
   void on_done(std::function<void()> callback) {
@@ -33,13 +37,15 @@ class Completion {
     is_done_ = true;
     const auto callbacks = std::move(callbacks_);
     lock.unlock();
-    is_done_.notify_all();
+    ended_.notify_all();
     for (const auto& callback : callbacks) callback();
   }
 
  private:
   std::atomic<bool> is_done_ = false;
   std::mutex mutex_;
+  // Not `std::atomic::wait`, whose table of waiters each shared library has its own copy of.
+  std::condition_variable ended_;
   std::vector<std::function<void()>> callbacks_;
 };
 

@@ -76,14 +76,18 @@ Load load_of(const Snapshot& snapshot) {
 void consult_timings(const Snapshot& snapshot, Device gpu, Choice& choice) {
   if (state.timings.size() >= most_timed_problems) state.timings.clear();
   auto& [on_cpu, on_gpu] = state.timings[hash_of(snapshot.problem())];
+  const bool expects_gpu = choice.gpu_ns < choice.cpu_ns;
   const auto trusted = [](const Timing& timing) { return timing.runs >= runs_to_trust; };
   if (trusted(on_cpu)) choice.cpu_ns = on_cpu.best_ns;
   if (trusted(on_gpu)) choice.gpu_ns = on_gpu.best_ns;
   bool takes_gpu =
       choice.gpu_ns / (trusted(on_gpu) ? 1 : doubt) < choice.cpu_ns / (trusted(on_cpu) ? 1 : doubt);
-  // The loser may have been unlucky, so it gets another try, ever more rarely.
+  // A loser that was expected to win, or came close, gets another try, ever more rarely.
+  const bool is_in_doubt = takes_gpu != expects_gpu || std::max(choice.cpu_ns, choice.gpu_ns) <
+                                                           2 * std::min(choice.cpu_ns, choice.gpu_ns);
   const std::int64_t wins = (takes_gpu ? on_gpu : on_cpu).runs, losses = (takes_gpu ? on_cpu : on_gpu).runs;
-  if (losses >= runs_to_trust && losses < 16 && wins >= 1 << 2 * (losses - 1)) takes_gpu = !takes_gpu;
+  if (is_in_doubt && losses >= runs_to_trust && losses < 16 && wins >= 1 << 2 * (losses - 1))
+    takes_gpu = !takes_gpu;
   choice.device = takes_gpu ? gpu : cpu;
   choice.timing = takes_gpu ? &on_gpu : &on_cpu;
 }

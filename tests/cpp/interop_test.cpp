@@ -25,6 +25,11 @@ TEST(Interop, ARawKernelWritesIntoAVector) {
   fill({Out(view(xs)), 2}, {.block = 3});
   EXPECT_EQ(xs, (std::vector{0, 2, 4}));
   fill.submit({view(xs), 5}, {.block = 3}).wait();
+  // Long enough that this thread goes to sleep, and the library must wake it.
+  RawModule("__global__ void spin() { for (volatile int i = 0; i < 50000000;) i = i + 1; }")
+      .get_function("spin")
+      .submit({}, {})
+      .wait();
   EXPECT_EQ(xs, (std::vector{0, 5, 10}));
 }
 

@@ -69,13 +69,13 @@ PARTNERS = {
     "torch": """
         import torch as xp
         streams = [xp.cuda.stream(xp.cuda.default_stream()), xp.cuda.stream(xp.cuda.Stream())]
-        address, current = xp.Tensor.data_ptr, xp.cuda.current_stream
+        address, current, by_interface = xp.Tensor.data_ptr, xp.cuda.current_stream, xp.as_tensor
         zeros = lambda n: xp.zeros(n, device="cuda")
     """,
     "cupy": """
         import cupy as xp
         streams = [xp.cuda.Stream.null, xp.cuda.Stream(non_blocking=True)]
-        address, current = lambda x: x.data.ptr, xp.cuda.get_current_stream
+        address, current, by_interface = lambda x: x.data.ptr, xp.cuda.get_current_stream, xp.asarray
         zeros = lambda n: xp.zeros(n, "float32")
     """,
 }
@@ -99,7 +99,7 @@ def test_gpu_exchange_needs_no_synchronisation_on_any_stream(library, real_gpu):
                     assert float(ours.min()) == float(theirs.max()) == 150
                     assert address(xp.from_dlpack(ours)) == address(theirs)
                     own = tw.arange(2**24, dtype=tw.int32, device="cuda") % 7 + 1
-                    assert int(xp.from_dlpack(own).sum()) == int(xp.asarray(own * 1).sum()) == 67108861
+                    assert int(xp.from_dlpack(own).sum()) == int(by_interface(own * 1).sum()) == 67108861
         print("ordered")
     """
     pytest.importorskip(library)

@@ -70,9 +70,9 @@ def _readable(seconds: float) -> str:
 
 def _show(expression: Expression, results: Results) -> None:
     series = _series(results)
-    table = Table(title=Text(expression.text[:200]))
+    table = Table(title=Text(expression.text[:200]), box=None)
     for heading in "elements", *series, "results that differ", "most off NumPy":
-        table.add_column(heading, justify="right")
+        table.add_column(heading, justify="right", no_wrap=heading == "elements")
     for i, (size, comparison) in enumerate(results.items()):
         difference = comparison.largest_difference
         table.add_row(
