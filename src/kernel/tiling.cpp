@@ -146,7 +146,8 @@ int gpu_reduction_tile(const Nest& nest, const Profile& profile, int lanes, std:
   int held = 0;
   for (const Operand& operand : nest.operands) held += is_held(operand) ? operand.components : 0;
   const int most = gpu_tuning.reduction_bytes / std::max(profile.widest_term, 4);
-  const bool is_halved = lanes == 1 && !profile.reduces_down && columns <= most / 2 * gpu_tuning.largest_team;
+  const bool is_halved = !profile.reduces_down &&
+                         columns <= most / 2 * (lanes == 1 ? gpu_tuning.largest_team : gpu_tuning.group_size);
   const int elements = is_halved ? most / 2 : most;
   return fit(elements / ceil_pow2(ceil_div(std::max(held, 1), 2)), 4,
              profile.cost > 4 * gpu_tuning.cheap_cost ? 8 : 32);
@@ -190,7 +191,12 @@ Tiling tile_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   }
   const bool uses_barriers = profile.reduces_along && tiling.team_size > warp_size;
   tiling.teams = uses_barriers ? 1 : tuning.group_size / tiling.team_size;
-  tiling.resident_groups = std::max(tuning.resident_threads / (tiling.teams * tiling.team_size), 1);
+  const bool is_light = profile.reduces_along && !profile.reduces_down && tiling.lanes > 1 &&
+                        tiling.rows * tiling.width() * profile.widest_term <= tuning.reduction_bytes / 2 &&
+                        profile.cost <= 2 * tuning.cheap_cost;
+  tiling.resident_groups = std::max((is_light ? tuning.light_resident_threads : tuning.resident_threads) /
+                                        (tiling.teams * tiling.team_size),
+                                    1);
   tiling.is_segmented =
       !nest.has_rows ? !has_whole_rows : tiling.is_single_chunk && sizes.columns > tiling.chunk();
   tiling.is_single_step = !profile.reduces_down;

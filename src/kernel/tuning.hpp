@@ -44,12 +44,14 @@ struct GpuTuning {
   /// The bytes that each thread of a map should have in flight.
   int map_bytes = 32;
   int cheap_cost = 48;
-  /// A reducing thread holds this many bytes of each operand, or half as many if each element needs an
-  /// address of its own: softmax of 100003 x 1001 takes 0.28 ms so, and 0.36 ms otherwise.
+  /// A reducing thread holds this many bytes of each operand, or half as many of short rows that are not also
+  /// reduced down: softmax of 131072 x 1024 takes 0.36 ms so, and 0.46 ms otherwise.
   int reduction_bytes = 128;
   /// Threads that a multiprocessor should hold at least, which leaves each 128 registers. With 768, the
   /// normal product of 2^20 x 256 spills, and takes a fifth longer.
   int resident_threads = 512;
+  /// For threads that hold half as much. Softmax of 32768 x 4096 takes 0.37 ms so, and 0.46 ms with 512.
+  int light_resident_threads = 768;
   /// Threads to start for each multiprocessor when rows are cut into blocks.
   int saturating_threads = 4096;
   /// A block's partial result costs a row of scratch, which this keeps under 2%.

@@ -11,13 +11,11 @@ namespace {
 
 using Base = Stream::Window::Base;
 
-// On an H100 behind PCIe 5 with 16 cores, 1 MiB an operand beat 4 MiB, and more threads beat fewer.
+// On an H100 behind PCIe 5 with 16 cores, 1 MiB an operand beat both half and twice that, since a chunk costs
+// 16 microseconds of the driver's time. Twelve threads fill the link.
 constexpr std::int64_t chunk_bytes_per_operand = 1 << 20;
 constexpr std::int64_t most_chunk_bytes = 4 << 20;
-constexpr int most_threads = 16;
-/// Where memory is short, threads go before chunks shrink: a chunk costs 16 microseconds of the driver's
-/// time.
-constexpr int least_threads = 12;
+constexpr int most_threads = 12;
 constexpr std::int64_t slot_alignment = 256;
 /// A reduction across chunks leaves one partial result for this many elements at most, where they fit.
 constexpr std::int64_t least_reduced_length = 64;
@@ -58,7 +56,7 @@ Shape footprint(const Reference& reference, Shape shape) {
 /// Grows a chunk from the innermost axis outwards until it is full. Cut lengths are powers of two.
 Shape chunk_shape(const Sweep& sweep, const HostReferences& host, const Link& link) {
   const std::int64_t limit = std::min({chunk_bytes_per_operand * std::ssize(host.all), most_chunk_bytes,
-                                       link.slot_budget / (2 * least_threads)});
+                                       link.slot_budget / (2 * most_threads)});
   Shape chunk = Shape::filled(sweep.shape.size(), 1);
   const auto grow = [&](int axis, std::int64_t most) {
     while (axis != none && chunk[axis] < std::min(most, sweep.shape[axis])) {
@@ -122,19 +120,20 @@ class StreamBuilder {
   }
 
   void add_variant(Sweep sweep, const Shape& shape) {
-    // Results go to memory that is far larger than the cache. The slots are better kept in it.
-    Machine packer = link_.host, unpacker = link_.host;
-    packer.processors = unpacker.processors = 1;
-    if (element_count(stream.counts) > 1) unpacker.cache_bytes = 0;
-    const auto copy = [&](const std::pair<Reference, Reference>& ends, const Machine& machine) {
+    // Streaming stores spare the memory a read of each line: squaring 512 MiB takes 19 ms so, and 27 ms
+    // otherwise.
+    Machine worker = link_.host;
+    worker.processors = 1;
+    if (element_count(stream.counts) > 1) worker.cache_bytes = 0;
+    const auto copy = [&](const std::pair<Reference, Reference>& ends) {
       Launch launch =
-          launches_of(copying(footprint(ends.first, shape), ends.first, ends.second), machine, windows_)[0];
+          launches_of(copying(footprint(ends.first, shape), ends.first, ends.second), worker, windows_)[0];
       launch.grid = {launch.grid.groups, /*parallel=*/false, /*only_stages=*/true};
       return launch;
     };
     Stream::Launches& launches = stream.variants.emplace_back();
-    for (const auto& ends : packs_) launches.pack.push_back(copy(ends, packer));
-    for (const auto& ends : unpacks_) launches.unpack.push_back(copy(ends, unpacker));
+    for (const auto& ends : packs_) launches.pack.push_back(copy(ends));
+    for (const auto& ends : unpacks_) launches.unpack.push_back(copy(ends));
 
     sweep.shape = shape;
     launches.run = launches_of(std::move(sweep), link_.gpu, windows_);
