@@ -31,7 +31,7 @@ int main(int count, char** words) try {
     if (device.is_cpu()) {
       first = y.to_vector<float>();
       for (const auto& [name, array] : {std::pair{"A", a}, {"A^T", a.T()}, {"x", x}, {"y", y}})
-        std::cout << name << " =\n" << tw::to_string(array, {.precision = 3}) << '\n';
+        std::cout << name << " =\n" << tw::to_string(array, {.precision = 3, .suppress = true}) << '\n';
     }
     // x . y is the squared length of A x.
     const double dot = tw::vecdot(x, y).item<double>();

@@ -1,6 +1,8 @@
 // Code for NVIDIA GPUs: every lane is a scalar, and neighbours are packed only to cross to memory.
 #include <fmt/format.h>
+#include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InlineAsm.h>
+#include <llvm/Support/Regex.h>
 
 #include "codegen/codegen.hpp"
 #include "codegen/module.hpp"
@@ -273,6 +275,22 @@ class Ptx final : public Target {
   Value* local_scratch_ = nullptr;
 };
 
+/// NVIDIA's assembler widens `neg.s16` and `abs.s16` to 32 bits and may leave the result so, which makes
+/// 32768 of -32768. It gets a multiplication right. LLVM forms both at will, so they are replaced in its
+/// output.
+std::string without_16_bit_negation(const std::string& ptx) {
+  const llvm::Regex negation(R"(neg\.s16(.*);)"), magnitude(R"(abs\.s16(.*),(.*);)");
+  std::string mended;
+  for (const llvm::StringRef line : llvm::split(ptx, '\n')) {
+    mended += line.contains("neg.s16") ? negation.sub(R"(mul.lo.s16\1, -1;)", line)
+              : line.contains("abs.s16")
+                  ? magnitude.sub(R"({ .reg .b16 t; mul.lo.s16 t,\2, -1; max.s16\1,\2, t; })", line)
+                  : line.str();
+    mended += '\n';
+  }
+  return mended;
+}
+
 }  // namespace
 
 std::string compile_to_ptx(const ir::Program& program, int compute_capability) {
@@ -282,11 +300,12 @@ std::string compile_to_ptx(const ir::Program& program, int compute_capability) {
     fail<DeviceError>("cuda: Twinfold needs compute capability 5.0 or later, and this GPU has {}.{}",
                       compute_capability / 10, compute_capability % 10);
   // PTX 7.8 came with CUDA 11.8, and is the first to know sm_90.
-  return compile_module({"nvptx64-nvidia-cuda", fmt::format("sm_{}", *architecture), "+ptx78"},
-                        [&](llvm::Module& module, Builder& builder) {
-                          Ptx ptx(module, builder, program, *architecture);
-                          lower(program, builder, ptx);
-                        });
+  return without_16_bit_negation(
+      compile_module({"nvptx64-nvidia-cuda", fmt::format("sm_{}", *architecture), "+ptx78"},
+                     [&](llvm::Module& module, Builder& builder) {
+                       Ptx ptx(module, builder, program, *architecture);
+                       lower(program, builder, ptx);
+                     }));
 }
 
 }  // namespace twinfold::codegen

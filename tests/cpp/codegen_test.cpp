@@ -46,6 +46,17 @@ TEST(Ptx, ChangesVisibleSignsOnIntegers) {
   EXPECT_THAT(codegen::compile_to_ptx(trial.program(), 90), Not(ContainsRegex("neg\\.|abs\\.|copysign")));
 }
 
+TEST(Ptx, AvoidsThe16BitNegationThatTheAssemblerGetsWrong) {
+  Trial trial;
+  const Value a = trial.input({int16}, position);
+  for (const Value result : {0 - a, maximum(a, 0 - a), select(a < 0, 0 - a, a)})
+    trial.record("x", convert(result, int64));
+  const std::string ptx = codegen::compile_to_ptx(trial.program(), 90);
+  EXPECT_THAT(ptx, Not(ContainsRegex("(neg|abs)\\.s16")));
+  EXPECT_THAT(ptx, HasSubstr("mul.lo.s16"));
+  if (has_ptxas()) assemble(ptx);
+}
+
 TEST(Ptx, MovesSixteenBytesAtOnce) {
   for (const DType dtype : {uint8, float16, float32, float64}) {
     Trial trial(1, 128);

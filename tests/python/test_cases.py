@@ -343,3 +343,11 @@ def test_an_export_inside_fuse_sees_writes_through_an_overlapping_argument():
 
     x = np.zeros(3)
     assert peek(x, x[1:]) == [0, 1, 1]
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32"])
+def test_the_least_integer_stays_itself_when_negated_and_widened(dtype, device):
+    least = np.iinfo(dtype).min
+    x = tw.asarray([least, -1], dtype, device=device)
+    for result in -x, abs(x), 0 - x, x // -1, tw.where(x < 0, -x, x):
+        assert result.astype("int64").tolist() == [least, 1]
