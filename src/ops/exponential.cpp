@@ -100,7 +100,8 @@ Value expm1(Value x) {
   const auto [n, r] = reduce(x);
   const Value power = scale(like(x, 1), n);
   const Value ordinary = fma(power, expm1_tail(r), fma(power, r.high, power - 1));
-  return with_special_cases(absolute(x) < exp_limit(x), with_sign_of(ordinary, x), [&] { return exp(x) - 1; });
+  return with_special_cases(absolute(x) < exp_limit(x), with_sign_of(ordinary, x),
+                            [&] { return exp(x) - 1; });
 }
 
 Value sinh(Value x) {
