@@ -17,8 +17,7 @@ from _workloads import Workload, expert_versions
 
 ROUNDS = 7
 BATCH_SECONDS = 0.02
-#: Long enough for the last library's threads to stop spinning.
-REST_SECONDS = 0.03
+REST_SECONDS = 0.01
 
 
 @dataclass(frozen=True)
@@ -57,6 +56,15 @@ def uniform(shape: int | tuple[int, ...], low: float = 1, high: float = 5, seed:
     values *= high - low
     values += low
     return values
+
+
+def _rest() -> None:
+    """Waits for the last library's threads to stop spinning. OpenBLAS's go on for a tenth of a second."""
+    for _ in range(50):
+        start = time.process_time()
+        time.sleep(REST_SECONDS)
+        if time.process_time() - start < REST_SECONDS / 10:
+            return
 
 
 def _batch(call: Callable[[], Any], wait: Callable[[Any], Any], calls: int) -> float:
@@ -107,6 +115,6 @@ def measure(name: str, workload: Workload, inputs: Sequence[Any], libraries: Seq
         for label, batch in batches.items():
             # A peer that is far behind another needs no more precision.
             if turn < 2 or label.startswith("Twinfold") or min(times[label]) < 1.5 * min(peers):
-                time.sleep(REST_SECONDS)
+                _rest()
                 times[label].append(batch())
     return Result(name, {library: statistics.median(values) for library, values in times.items()})
