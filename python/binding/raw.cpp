@@ -49,7 +49,7 @@ void launch(const RawFunction& function, const nb::tuple& values, const Dims& gr
 }  // namespace
 
 void bind_raw(nb::module_& module) {
-  nb::class_<RawFunction>(module, "RawFunction");
+  const nb::class_<RawFunction> function(module, "RawFunction");
   nb::class_<RawModule>(module, "RawModule")
       .def(nb::init<std::string, std::vector<std::string>>())
       .def("get_function", &RawModule::get_function);

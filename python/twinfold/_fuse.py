@@ -6,7 +6,7 @@ import functools
 import inspect
 import types
 from collections.abc import Callable
-from typing import Any, Self, TypeVar, cast, overload
+from typing import Any, Self, cast, overload
 
 import numpy as np
 
@@ -17,7 +17,7 @@ from ._types import DeviceLike
 
 __all__ = ["Fused", "fuse"]
 
-Function = TypeVar("Function", bound=Callable[..., Any])
+Function = Callable[..., Any]
 
 
 class Fused(_core.Fused):
@@ -108,9 +108,9 @@ def _is_named_by(function: types.FunctionType, fused: Fused) -> bool:
 
 
 @overload
-def fuse(function: Function, /, *, device: DeviceLike = None, strict: bool = False) -> Function: ...
+def fuse(function: Function, /, *, device: DeviceLike = None, strict: bool = False) -> Fused: ...
 @overload
-def fuse(*, device: DeviceLike = None, strict: bool = False) -> Callable[[Function], Function]: ...
+def fuse(*, device: DeviceLike = None, strict: bool = False) -> Callable[[Function], Fused]: ...
 def fuse(function: Any = None, /, *, device: DeviceLike = None, strict: bool = False) -> Any:
     """Fuses a function's array work, over its arguments' own memory. Use as `@fuse` or `@fuse(device=...)`.
 

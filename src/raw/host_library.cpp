@@ -47,7 +47,7 @@ const twinfold_raw::Exported& HostLibrary::kernel(std::size_t index) const {
 
 void HostLibrary::add_variables(Checker& checker) const {
   // Asking for a thread's variable makes them all exist.
-  dlsym(handle_, "twinfold_thread_anchor");
+  expect(dlsym(handle_, "twinfold_thread_anchor") != nullptr, "the anchor to be exported");
   std::byte* thread_base = nullptr;
   dlinfo(handle_, RTLD_DI_TLS_DATA, static_cast<void*>(&thread_base));
 
@@ -75,7 +75,7 @@ std::string HostLibrary::locate(const void* code) const {
       run_program({"addr2line", "-e", pad.write("kernels.so", image_),
                    fmt::format("{:x}", static_cast<const std::byte*>(code) - base_ - 1)})
           .output;
-  return fmt::format("line {}", std::atoi(place.c_str() + place.rfind(':') + 1));
+  return fmt::format("line {}", std::strtol(place.c_str() + place.rfind(':') + 1, nullptr, 10));
 }
 
 }  // namespace twinfold::raw
