@@ -9,7 +9,7 @@
 
 /// The linker puts this at the start of the library, where its ELF header is.
 // NOLINTNEXTLINE(bugprone-reserved-identifier): the linker's name
-extern "C" [[gnu::visibility("hidden")]] const Elf64_Ehdr __ehdr_start;
+extern "C" [[gnu::visibility("hidden")]] const char __ehdr_start[];
 
 namespace twinfold::codegen {
 namespace {
@@ -17,8 +17,8 @@ namespace {
 /// The linker's hash of this library, which has LLVM inside it.
 std::span<const unsigned char> build_id() {
   const auto* base = reinterpret_cast<const unsigned char*>(&__ehdr_start);
-  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(base + __ehdr_start.e_phoff),
-                           __ehdr_start.e_phnum);
+  const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(base);
+  const std::span segments(reinterpret_cast<const Elf64_Phdr*>(base + header.e_phoff), header.e_phnum);
   for (const Elf64_Phdr& segment : segments) {
     if (segment.p_type != PT_NOTE) continue;
     const auto aligned = [&](std::size_t offset) {

@@ -11,6 +11,10 @@
 #include "support/simulated_gpu.hpp"
 #include "support/trial.hpp"
 
+#ifdef __SANITIZE_ADDRESS__
+#include <sanitizer/lsan_interface.h>
+#endif
+
 namespace twinfold::testing {
 namespace {
 
@@ -99,6 +103,10 @@ bool adds(int number) {
 }
 
 TEST(Codegen, ReportsFailuresInLlvmAndCarriesOn) {
+#ifdef __SANITIZE_ADDRESS__
+  // LLVM is built without exceptions, so what it had allocated is lost when one passes through it.
+  const __lsan::ScopedDisabler expected_leak;
+#endif
   Trial trial;
   Value inner;
   trial.builder.when(trial.thread == 0, [&] { inner = trial.thread + 1; });
