@@ -54,6 +54,15 @@ def test_pitched_add(run, place):
     assert_same(np.asarray(y.to_device("cpu")), values[0] + values[1])
 
 
+@pytest.mark.parametrize("part", [np.s_[:, :5], np.s_[::2], np.s_[::-1], np.s_[:, ::2]], ids=str)
+def test_the_pitch_of_a_view_is_the_one_that_the_kernel_sees(run, place, part):
+    whole, expected = tw.ones((6, 8), tw.int32, device=place["device"], memory="pitched"), np.ones((6, 8))
+    view = whole[part]
+    run("pitched_add", view, view.pitch, view, view.pitch, *view.shape, block=(8, 8))
+    expected[part] = 2
+    assert whole.tolist() == expected.tolist()
+
+
 def test_tiled_transpose_and_product(run):
     a, out = data(1, (64, 64), "float64"), np.empty((64, 64))
     run(TRANSPOSE, out, a, 64, grid=(4, 4), block=(16, 16))
