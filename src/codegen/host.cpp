@@ -2,6 +2,8 @@
 #include <llvm/TargetParser/Host.h>
 #include <llvm/TargetParser/Triple.h>
 
+#include <map>
+
 #include "codegen/codegen.hpp"
 #include "codegen/module.hpp"
 #include "codegen/target.hpp"
@@ -66,22 +68,25 @@ class Host final : public Target {
   }
 
   Pieces load(const Access& access) override {
-    return only_if(whole_mask(access), [&] {
-      Pieces pieces;
-      const int width = access_lanes(access);
-      for (const Part& part : split(access)) {
-        const int lanes = std::min(width, access.type.lanes - lanes_of(pieces));
-        pieces.push_back(read(piece_type(builder_, access.type.dtype, lanes), part));
-      }
-      return pieces;
-    });
+    if (!needs_loop(access)) return only_if(whole_mask(access), [&] { return read(access); });
+    const Access staged = on_stack(access.type);
+    const std::vector<std::uint64_t> zeros(piece_lanes(access.type.dtype));
+    Pieces cleared(ceil_div(access.type.lanes, std::ssize(zeros)),
+                   constant_piece(builder_, access.type.dtype, zeros));
+    cleared.back() = resize(builder_, cleared.back(), (access.type.lanes - 1) % lanes_of(cleared[0]) + 1);
+    write(staged, cleared);
+    copy_set_lanes(access, staged, /*is_load=*/true);
+    return read(staged);
   }
 
   void store(const Access& access, const Pieces& value) override {
+    if (needs_loop(access)) {
+      const Access staged = on_stack(access.type);
+      write(staged, value);
+      return copy_set_lanes(access, staged, /*is_load=*/false);
+    }
     only_if(whole_mask(access), [&] {
-      const Pieces pieces = regroup(builder_, value, access_lanes(access));
-      for (const auto& [piece, part] : llvm::zip_equal(pieces, split(access)))
-        write(piece, part, access.space == ir::Space::streaming);
+      write(access, value);
       return Pieces{};
     });
   }
@@ -169,10 +174,26 @@ class Host final : public Target {
 
   /// Where the processor has no such instruction, LLVM would write a branch for each lane, at great cost in
   /// compile time.
-  bool needs_loop(llvm::Type* type, const Part& part) const {
-    const bool is_wide = type->getScalarSizeInBits() >= 32;
-    return part.mask &&
-           !(is_x86_ && (part.is_scattered() ? is_wide && has_avx512() : is_wide || has_avx512()));
+  bool needs_loop(const Access& access) const {
+    const bool is_wide = itemsize(access.type.dtype) >= 4;
+    const bool has_instruction =
+        lanes_of(access.address) > 1 ? is_wide && has_avx512() : is_wide || has_avx512();
+    return lanes_of(access.mask) > 1 && !(is_x86_ && has_instruction);
+  }
+
+  Pieces read(const Access& access) {
+    Pieces pieces;
+    for (const Part& part : split(access)) {
+      const int lanes = std::min(access_lanes(access), access.type.lanes - lanes_of(pieces));
+      pieces.push_back(read(piece_type(builder_, access.type.dtype, lanes), part));
+    }
+    return pieces;
+  }
+
+  void write(const Access& access, const Pieces& value) {
+    const Pieces pieces = regroup(builder_, value, access_lanes(access));
+    for (const auto& [piece, part] : llvm::zip_equal(pieces, split(access)))
+      write(piece, part, access.space == ir::Space::streaming);
   }
 
   Value* read(llvm::Type* type, const Part& part) {
@@ -181,11 +202,6 @@ class Host final : public Target {
       return only_if(part.mask, [&] {
         return Pieces{builder_.CreateAlignedLoad(type, part.pointer, part.alignment)};
       })[0];
-    if (needs_loop(type, part))
-      return for_set_lanes(type, part, zeros, [&](Value* lane, Value* element, Value* so_far) {
-        return builder_.CreateInsertElement(
-            so_far, builder_.CreateAlignedLoad(type->getScalarType(), element, llvm::Align()), lane);
-      });
     return part.is_scattered()
                ? builder_.CreateMaskedGather(type, part.pointer, part.alignment, part.mask, zeros)
                : builder_.CreateMaskedLoad(type, part.pointer, part.alignment, part.mask, zeros);
@@ -198,11 +214,6 @@ class Host final : public Target {
         llvm::StoreInst* plain = builder_.CreateAlignedStore(piece, part.pointer, part.alignment);
         if (is_streaming) bypass_cache(*plain);
         return Pieces{};
-      });
-    } else if (needs_loop(type, part)) {
-      for_set_lanes(type, part, piece, [&](Value* lane, Value* element, Value* unchanged) {
-        builder_.CreateAlignedStore(builder_.CreateExtractElement(piece, lane), element, llvm::Align());
-        return unchanged;
       });
     } else if (part.is_scattered()) {
       builder_.CreateMaskedScatter(piece, part.pointer, part.alignment, part.mask);
@@ -242,33 +253,66 @@ class Host final : public Target {
     return pieces;
   }
 
-  /// Folds `step` over the lanes that the part's mask has set, giving it each one's number and address.
-  Value* for_set_lanes(llvm::Type* type, const Part& part, Value* initial,
-                       llvm::function_ref<Value*(Value*, Value*, Value*)> step) {
-    Value* all = builder_.CreateZExt(
-        builder_.CreateBitCast(part.mask, builder_.getIntNTy(lanes_of(part.mask))), builder_.getInt64Ty());
-    BasicBlock *before = builder_.GetInsertBlock(), *after = new_block(), *body = new_block(),
-               *head = new_block();
-    builder_.CreateBr(head);
+  /// Room for a vector in the function's frame. Its uses never overlap, so they share one place for each
+  /// type.
+  Access on_stack(ir::Type type, bool holds_addresses = false) {
+    const int bytes = type.lanes * itemsize(type.dtype);
+    llvm::AllocaInst*& place = frame_[{bytes, holds_addresses}];
+    if (place == nullptr) {
+      Builder at_entry(&function_->getEntryBlock(), function_->getEntryBlock().begin());
+      place = at_entry.CreateAlloca(llvm::ArrayType::get(builder_.getInt8Ty(), bytes));
+      place->setAlignment(llvm::Align(vector_bytes_));
+    }
+    return {type,
+            ir::Space::global,
+            place->getAlign(),
+            {builder_.CreatePtrToInt(place, builder_.getInt64Ty())},
+            {}};
+  }
 
-    builder_.SetInsertPoint(head);
-    llvm::PHINode* left = builder_.CreatePHI(all->getType(), 2);
-    llvm::PHINode* carried = builder_.CreatePHI(type, 2);
-    left->addIncoming(all, before);
-    carried->addIncoming(initial, before);
-    builder_.CreateCondBr(builder_.CreateIsNotNull(left), body, after);
+  /// Moves the lanes that a mask has set between an access's memory and a dense copy.
+  void copy_set_lanes(const Access& access, const Access& dense, bool is_load) {
+    llvm::Type *word = builder_.getInt64Ty(), *element = piece_type(builder_, access.type.dtype);
+    const bool is_scattered = lanes_of(access.address) > 1;
+    const Access table = is_scattered ? on_stack({int64, access.type.lanes}, true) : access;
+    if (is_scattered) write(table, access.address);
+    const auto entry = [&](const Access& vector, llvm::Type* type, Value* lane) {
+      return builder_.CreateGEP(type, pointer(vector.space, vector.address[0]), lane);
+    };
+    for_set_lanes(access.mask, [&](Value* lane) {
+      Value* far = is_scattered ? pointer(access.space, builder_.CreateLoad(word, entry(table, word, lane)))
+                                : entry(access, element, lane);
+      Value* near = entry(dense, element, lane);
+      builder_.CreateAlignedStore(builder_.CreateAlignedLoad(element, is_load ? far : near, llvm::Align()),
+                                  is_load ? near : far, llvm::Align());
+    });
+  }
 
-    builder_.SetInsertPoint(body);
-    Value* lane =
-        builder_.CreateIntrinsic(llvm::Intrinsic::cttz, {all->getType()}, {left, builder_.getTrue()});
-    Value* element = part.is_scattered() ? builder_.CreateExtractElement(part.pointer, lane)
-                                         : builder_.CreateGEP(type->getScalarType(), part.pointer, lane);
-    carried->addIncoming(step(lane, element, carried), body);
-    left->addIncoming(builder_.CreateAnd(left, builder_.CreateSub(left, builder_.getInt64(1))), body);
-    builder_.CreateBr(head);
-
-    builder_.SetInsertPoint(after);
-    return carried;
+  /// Runs `body` with the number of each lane that is set.
+  void for_set_lanes(const Pieces& mask, llvm::function_ref<void(Value*)> body) {
+    llvm::Type* word = builder_.getInt64Ty();
+    std::vector<Value*> words(ceil_div(lanes_of(mask), 64), builder_.getInt64(0));
+    int first = 0;
+    for (Value* piece : regroup(builder_, mask, static_cast<int>(floor_pow2(lanes_of(mask[0]))))) {
+      Value* bits =
+          builder_.CreateZExt(builder_.CreateBitCast(piece, builder_.getIntNTy(lanes_of(piece))), word);
+      words[first / 64] = builder_.CreateOr(builder_.CreateShl(bits, first % 64), words[first / 64]);
+      first += lanes_of(piece);
+    }
+    for (const auto& [number, all] : llvm::enumerate(words)) {
+      BasicBlock *before = builder_.GetInsertBlock(), *after = new_block(), *inside = new_block();
+      builder_.CreateCondBr(builder_.CreateIsNotNull(all), inside, after);
+      builder_.SetInsertPoint(inside);
+      llvm::PHINode* left = builder_.CreatePHI(word, 2);
+      body(builder_.CreateAdd(
+          builder_.CreateIntrinsic(llvm::Intrinsic::cttz, {word}, {left, builder_.getTrue()}),
+          builder_.getInt64(64 * number)));
+      Value* rest = builder_.CreateAnd(left, builder_.CreateSub(left, builder_.getInt64(1)));
+      left->addIncoming(all, before);
+      left->addIncoming(rest, inside);
+      builder_.CreateCondBr(builder_.CreateIsNotNull(rest), inside, after);
+      builder_.SetInsertPoint(after);
+    }
   }
 
   Builder& builder_;
@@ -277,6 +321,7 @@ class Host final : public Target {
   std::int64_t group_scratch_bytes_;
   bool is_x86_;
   bool has_streamed_ = false;
+  std::map<std::pair<int, bool>, llvm::AllocaInst*> frame_;
 };
 
 }  // namespace

@@ -66,7 +66,13 @@ llvm::Value* assemble(Builder& builder, llvm::ArrayRef<Lane> wanted) {
   if (sources.size() == 1 && lanes_of(sources[0]) == 1)
     return wanted.size() == 1 ? sources[0] : builder.CreateVectorSplat(wanted.size(), sources[0]);
   if (wanted.size() == 1) return builder.CreateExtractElement(wanted[0].piece, wanted[0].index);
-  return collect(builder, wanted, sources);
+  if (llvm::any_of(sources, [](const llvm::Value* piece) { return lanes_of(piece) > 1; }))
+    return collect(builder, wanted, sources);
+  llvm::Value* vector =
+      llvm::PoisonValue::get(llvm::FixedVectorType::get(sources[0]->getType(), wanted.size()));
+  for (const auto& [index, lane] : llvm::enumerate(wanted))
+    vector = builder.CreateInsertElement(vector, lane.piece, index);
+  return vector;
 }
 
 /// Whether the pattern takes every n-th lane, for an even n above 2.

@@ -61,19 +61,22 @@ Value Tile::is_whole() const {
   return window_.may_start_early ? whole & (window_.column >= 0) : whole;
 }
 
-Value Tile::row_mask() const {
+Value Tile::row_mask(int components) const {
   if (!is_masked_) return {};
-  return window_.row.builder().lane_numbers(int32, tiling_.rows) <
-         as_lane_count(window_.row_end - window_.row);
+  return window_.row.builder().lane_numbers(int32, tiling_.rows * components) <
+         as_lane_count(window_.row_end - window_.row) * components;
 }
 
-Value Tile::column_mask(int row, int offset, int lanes) const {
+Value Tile::column_mask(int row, int offset, int lanes, int components) const {
   if (!is_masked_) return {};
   Value remaining = as_lane_count(window_.column_end - window_.column);
   if (row >= 0) remaining = select(row < as_lane_count(window_.row_end - window_.row), remaining, 0);
-  const Value columns = remaining.builder().lane_numbers(int32, tiling_.has_whole_runs ? 1 : lanes) + offset;
-  const Value inside = columns < remaining;
-  return window_.may_start_early ? inside & (columns >= as_lane_count(0 - window_.column)) : inside;
+  const Value scalars =
+      remaining.builder().lane_numbers(int32, tiling_.has_whole_runs ? 1 : lanes * components) +
+      offset * components;
+  const Value inside = scalars < remaining * components;
+  return window_.may_start_early ? inside & (scalars >= as_lane_count(0 - window_.column) * components)
+                                 : inside;
 }
 
 Value Tile::pad(Value x, Spread spread, Value padding) const {
@@ -109,7 +112,7 @@ std::vector<Tile::Run> Tile::runs(const Cursor& cursor) const {
   const Value first = by_row ? cursor.address + window_.row * cursor.row_stride : cursor.address;
   if (!by_column) {
     if (!by_row) return {{first, Stride::unit, cursor.column_stride, 1, {}}};
-    return {{first, operand.row, cursor.row_stride, tiling_.rows, row_mask()}};
+    return {{first, operand.row, cursor.row_stride, tiling_.rows, row_mask(operand.components)}};
   }
 
   std::vector<Run> runs;
@@ -134,8 +137,17 @@ std::vector<Tile::Run> Tile::runs(const Cursor& cursor) const {
     for (int run = 0; run < tiling_.runs; ++run)
       runs.push_back({corner + cursor.row_stride * row + cursor.column_stride * run_offset(run),
                       operand.column, cursor.column_stride, tiling_.lanes,
-                      column_mask(by_row || tiling_.rows == 1 ? row : -1, run_offset(run), tiling_.lanes)});
+                      column_mask(by_row || tiling_.rows == 1 ? row : -1, run_offset(run), tiling_.lanes,
+                                  operand.components)});
   return runs;
+}
+
+std::vector<Tile::Run> Tile::pieces_of(const Run& run) const {
+  if (run.kind != Stride::any || run.mask || tiling_.is_gpu) return {run};
+  std::vector<Run> elements{{run.address, run.kind, run.stride, 1, {}}};
+  while (std::ssize(elements) < run.lanes)
+    elements.push_back({elements.back().address + run.stride, run.kind, run.stride, 1, {}});
+  return elements;
 }
 
 ir::Access Tile::access(const Operand& operand, const Run& run) const {
@@ -145,7 +157,7 @@ ir::Access Tile::access(const Operand& operand, const Run& run) const {
     case Stride::unit:
       return {.address = run.address,
               .alignment = std::gcd(int{operand.alignment}, run.lanes * operand.element_bytes()),
-              .mask = has_lane_mask ? repeat_each(run.mask, operand.components) : run.mask};
+              .mask = run.mask};
     case Stride::reverse:
       return {.address = run.address - (run.lanes - 1) * operand.element_bytes(),
               .alignment = scalar_alignment,
@@ -161,8 +173,11 @@ Value Tile::load(const Cursor& cursor) const {
   const Operand& operand = cursor.operand;
   std::vector<Value> parts;
   for (const Run& run : runs(cursor)) {
-    const Value part = load_values({operand.dtype, run.lanes * operand.components}, access(operand, run));
-    parts.push_back(run.kind == Stride::reverse ? reverse(part) : part);
+    for (const Run& piece : pieces_of(run)) {
+      const Value part =
+          load_values({operand.dtype, piece.lanes * operand.components}, access(operand, piece));
+      parts.push_back(run.kind == Stride::reverse ? reverse(part) : part);
+    }
   }
   Value values = concatenate(parts);
   if (goes_down(operand)) values = turn(values, false);
@@ -208,23 +223,24 @@ void Tile::store(const Cursor& cursor, Value values, bool streams, Value guard) 
   if (operand.byte_swapped) values = swap_bytes(values);
   if (goes_down(operand)) values = turn(values, true);
   int next_lane = 0;
-  for (const Run& run : runs(cursor)) {
-    Value part = slice(values, next_lane, run.lanes * operand.components);
-    next_lane += part.lanes();
-    if (run.kind == Stride::reverse) part = reverse(part);
-    ir::Access target = access(operand, run);
-    target.mask = both(target.mask, guard);
-    const auto store_plainly = [&] { store_values(part, target); };
-    const bool fills_lines =
-        run.kind == Stride::unit && run.lanes * operand.element_bytes() % cache_line == 0;
-    if (streams && fills_lines && !target.mask) {
-      values.builder().when((target.address & (cache_line - 1)) == 0,
-                            [&] { store_values(part, {target.address, cache_line, ir::Space::streaming}); },
-                            store_plainly);
-    } else {
-      store_plainly();
+  for (const Run& whole : runs(cursor))
+    for (const Run& run : pieces_of(whole)) {
+      Value part = slice(values, next_lane, run.lanes * operand.components);
+      next_lane += part.lanes();
+      if (run.kind == Stride::reverse) part = reverse(part);
+      ir::Access target = access(operand, run);
+      target.mask = both(target.mask, guard);
+      const auto store_plainly = [&] { store_values(part, target); };
+      const bool fills_lines =
+          run.kind == Stride::unit && run.lanes * operand.element_bytes() % cache_line == 0;
+      if (streams && fills_lines && !target.mask) {
+        values.builder().when((target.address & (cache_line - 1)) == 0,
+                              [&] { store_values(part, {target.address, cache_line, ir::Space::streaming}); },
+                              store_plainly);
+      } else {
+        store_plainly();
+      }
     }
-  }
 }
 
 Value Tile::addresses(const Cursor& cursor) const {

@@ -77,13 +77,16 @@ class Tile {
 
   /// How far a run starts from the tile's first column.
   int run_offset(int run) const;
-  ir::Value row_mask() const;
+  /// These masks have a lane for each component.
+  ir::Value row_mask(int components = 1) const;
   /// For `lanes` columns from `offset` on, in a row of the tile or, if that is negative, in any row.
-  ir::Value column_mask(int row, int offset, int lanes) const;
+  ir::Value column_mask(int row, int offset, int lanes, int components = 1) const;
   bool goes_down(const Operand& operand) const;
   /// From lanes that go down the rows to lanes that go along them, or with `back` the reverse.
   ir::Value turn(ir::Value x, bool back) const;
   std::vector<Run> runs(const Cursor& cursor) const;
+  /// A CPU moves strided elements sooner one by one than by a gather or a scatter.
+  std::vector<Run> pieces_of(const Run& run) const;
   ir::Access access(const Operand& operand, const Run& run) const;
 
   const Tiling& tiling_;

@@ -15,6 +15,10 @@ struct Profile {
   int loaded_bytes = 0;
   int widest_term = 1;
   int widest_operand = 1;
+  int components = 1;
+  /// Operands that are moved an element at a time, unless the tile is turned; and those that are even so.
+  int strided = 0;
+  int scattered = 0;
   bool reduces_along = false;
   bool reduces_down = false;
   bool transposes = false;
@@ -22,6 +26,7 @@ struct Profile {
 
 Profile profile_of(const Nest& nest) {
   Profile profile;
+  std::vector<bool> has_memory(nest.operands.size(), true);
   for (const Term& term : nest.terms) {
     profile.cost += term.cost();
     profile.widest_term =
@@ -30,9 +35,20 @@ Profile profile_of(const Nest& nest) {
     if (term.kind == Term::Kind::fetch ||
         (term.kind == Term::Kind::load && nest.operands[term.source].column != Stride::zero))
       profile.loaded_bytes += itemsize(term.dtype);
+    if (term.kind == Term::Kind::position) has_memory[term.source] = false;
+    if (term.kind == Term::Kind::fetch && nest.operands[term.source].column == Stride::zero) {
+      ++profile.strided;
+      ++profile.scattered;
+    }
   }
-  for (const Operand& operand : nest.operands) {
+  for (std::size_t i = 0; i < nest.operands.size(); ++i) {
+    const Operand& operand = nest.operands[i];
     if (operand.column == Stride::zero) continue;
+    profile.components = std::max<int>(profile.components, operand.components);
+    if (operand.column == Stride::any && has_memory[i]) {
+      ++profile.strided;
+      profile.scattered += operand.is_transposed() ? 0 : 1;
+    }
     profile.bytes += operand.element_bytes();
     profile.widest_operand = std::max(profile.widest_operand, itemsize(operand.dtype));
     profile.transposes |= operand.is_transposed();
@@ -64,20 +80,27 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
       profile.cost > tuning.crowded_cost || std::ssize(nest.operands) > tuning.crowded_operands;
   const int vectors =
       reduces && is_cheap ? tuning.reduction_vectors : tuning.map_vectors / (is_crowded ? 2 : 1);
-  const int tile = std::min(vectors * native, 1024);
+  const int most = profile.strided == 0
+                       ? 1024
+                       : fit(floor_pow2(ceil_div(tuning.strided_elements, profile.strided)), 8, 64);
+  const int tile = std::min(fit(vectors / ceil_pow2(profile.components), 1, vectors) * native, most);
 
   Tiling tiling;
-  if (profile.transposes && !reduces) {
-    tiling.rows = tiling.lanes = is_cheap ? std::min(native, 16) : std::min(native, 8);
+  if (profile.transposes && !reduces && sizes.rows * sizes.columns >= tuning.least_turned_elements) {
+    tiling.rows = tiling.lanes = std::min(native, profile.scattered > 1                ? 4
+                                                  : is_cheap && profile.scattered == 0 ? 16
+                                                                                       : 8);
   } else {
     const bool takes_rows = reduces && nest.has_rows && (profile.reduces_down || sizes.rows >= 4);
-    const int longest =
-        takes_rows && (is_cheap || profile.reduces_down) ? std::max(tile / tuning.tile_rows, native) : tile;
+    const int longest = takes_rows && (is_cheap || profile.reduces_down)
+                            ? std::clamp(native, tile / tuning.tile_rows, tile)
+                            : tile;
     tiling.is_single_chunk = tiling.always_masks = nest.has_rows && sizes.columns <= longest;
-    tiling.lanes = tiling.is_single_chunk ? fit(sizes.columns, std::min(native, 16), longest) : longest;
+    tiling.lanes =
+        tiling.is_single_chunk ? fit(sizes.columns, std::min({native, 16, longest}), longest) : longest;
     tiling.rows = takes_rows ? std::min(tile / tiling.lanes, 16) : 1;
   }
-  tiling.splits_edges = is_cheap && !tiling.is_single_chunk;
+  tiling.splits_edges = is_cheap && !tiling.is_single_chunk && profile.components == 1;
   const double bytes = static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes;
   tiling.streams =
       !tiling.is_single_chunk && bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);

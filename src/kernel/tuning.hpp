@@ -18,6 +18,8 @@ struct CpuTuning {
   /// Beyond these, a tile is halved to spare registers and compile time.
   int crowded_cost = 400;
   int crowded_operands = 12;
+  /// In a tile. Each takes instructions of its own, so more would only lengthen the compilation.
+  int strided_elements = 64;
   /// Columns in a segment that is reduced down the rows, so that the hot end of its stack stays in L1 and L2.
   int column_segment = 4096;
   int stack_levels = 12;
@@ -26,6 +28,8 @@ struct CpuTuning {
 
   /// The side of the square that a transposing kernel finishes before it moves on.
   int transpose_side = 256;
+  /// A smaller matrix is not worth compiling the permutations for.
+  int least_turned_elements = 1024;
   /// One thread's rates, in bytes and in vector operations for each nanosecond.
   double bytes_per_ns = 40;
   double operations_per_ns = 6;

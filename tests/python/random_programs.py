@@ -4,11 +4,14 @@ For a long run: `python random_programs.py --seconds 600 --device cpu`.
 """
 
 import argparse
+import dataclasses
+import functools
 import itertools
 import math
 import random
 import sys
 import time
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -16,20 +19,46 @@ import programs
 from programs import Program
 from support import DEVICE_KINDS, DTYPES, FLOATS, find_device, is_simulated
 
-OPERATORS = ["+", "+", "-", "-", "*", "*", "/", "//", "%", "&", "|", "^", "<<", ">>"]
-COMPARISONS = ["<", "<=", "==", "!=", ">", ">="]
-UNARY = ["abs", "negative", "sign", "square", "sqrt", "floor", "ceil", "trunc", "rint", "isnan", "isfinite"]
-UNARY += ["logical_not", "bitwise_invert"]
-BINARY = ["minimum", "maximum", "fmod", "logical_and", "logical_or", "logical_xor"]
-REDUCTIONS = ["sum", "sum", "sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "mean", "var"]
-REDUCTIONS += ["count_nonzero"]
-NUMBERS = ["0", "1", "2", "3", "7", "True", "0.5", "1.25", "0.1", "(-2.5)", "np.float32(1.1)", "np.int16(5)"]
+OPERATORS = ("+", "+", "-", "-", "*", "*", "/", "//", "%", "&", "|", "^", "<<", ">>")
+COMPARISONS = ("<", "<=", "==", "!=", ">", ">=")
+UNARY = ("abs", "negative", "sign", "square", "sqrt", "floor", "ceil", "trunc", "rint", "isnan", "isfinite")
+UNARY += ("logical_not", "bitwise_invert", "exp", "log", "sin", "tanh")
+BINARY = ("minimum", "maximum", "fmod", "logical_and", "logical_or", "logical_xor")
+REDUCTIONS = ("sum", "sum", "sum", "prod", "min", "max", "argmin", "argmax", "any", "all", "mean", "var")
+REDUCTIONS += ("count_nonzero",)
+NUMBERS = ("0", "1", "2", "3", "7", "True", "0.5", "1.25", "0.1", "(-2.5)", "np.float32(1.1)", "np.int16(5)")
+
+
+@dataclasses.dataclass(frozen=True)
+class Vocabulary:
+    """What programs are written with."""
+
+    dtypes: Sequence[str]
+    casts: Sequence[str] = DTYPES
+    operators: Sequence[str] = OPERATORS
+    comparisons: Sequence[str] = COMPARISONS
+    unary: Sequence[str] = UNARY
+    binary: Sequence[str] = BINARY
+    reductions: Sequence[str] = REDUCTIONS
+    numbers: Sequence[str] = NUMBERS
+
+    @classmethod
+    def whole(cls, draw):
+        return cls(draw.choice([["float32"], FLOATS, DTYPES, ["int32", "float32"], [draw.choice(DTYPES)]]))
+
+    @classmethod
+    @functools.cache
+    def narrow(cls, seed):
+        """One word of each kind. Kernels then recur, and the time goes into views and writes instead."""
+        draw, dtype = random.Random(seed), DTYPES[seed % len(DTYPES)]
+        others = [[draw.choice(field.default)] for field in dataclasses.fields(cls)[1:-1]]
+        return cls([dtype], *others, ["1", "2", "3", "7"])
 
 
 class Generator:
     """Runs each line in the reference as it goes, and keeps the ones that are valid and not too large."""
 
-    def __init__(self, seed, max_size):
+    def __init__(self, seed, max_size, batch):
         self.random = random.Random(seed)
         self.choose = self.random.choice
         self.max_size = max_size
@@ -37,7 +66,7 @@ class Generator:
         self.live = []
         self.names = (f"v{i}" for i in itertools.count())
         self.special = self.chance(0.3)
-        self.dtypes = self.choose([["float32"], FLOATS, DTYPES, ["int32", "float32"], [self.choose(DTYPES)]])
+        self.words = Vocabulary.whole(self.random) if batch == 1 else Vocabulary.narrow(seed // batch)
         self.shape = self.main_shape()
 
     def chance(self, probability):
@@ -138,7 +167,7 @@ class Generator:
     def operand(self, shape, depth):
         """Something that is likely to broadcast with `shape`."""
         if self.chance(0.25):
-            return self.choose(NUMBERS)
+            return self.choose(self.words.numbers)
         if self.chance(0.6):
             return self.window(self.variable(), shape)
         return self.expression(depth)
@@ -151,7 +180,7 @@ class Generator:
         return tuple(self.random.sample(range(rank), self.random.randint(0, rank)))
 
     def reduction(self, x):
-        name = self.choose(REDUCTIONS)
+        name = self.choose(self.words.reductions)
         axis = self.axes(np.ndim(self.value(x)), single=name.startswith("arg"))
         return f"xp.{name}({x}, axis={axis}, keepdims={self.chance(0.5)})"
 
@@ -165,14 +194,30 @@ class Generator:
     def positions(self, extent):
         return [self.random.randrange(-extent, extent) for _ in range(self.choose([1, 2, 5, 17]))]
 
+    def order(self, x, axis):
+        """A permutation of an axis that depends on the values."""
+        later = np.ndim(self.value(x)) - axis - 1
+        return f"xp.argsort({x}[{'0, ' * axis}:{', 0' * later}], stable=True)"
+
     def selected(self, x):
         """`x` indexed by a list, by an array or by a mask."""
         shape = self.value(x).shape
         axis = self.random.randrange(len(shape))
-        by_array = f"xp.argsort({x}[{'0, ' * axis}:{', 0' * (len(shape) - axis - 1)}], stable=True)[::2]"
+        by_array = f"{self.order(x, axis)}[::2]"
         return self.choose(
             [f"{x}[{':, ' * axis}{index}]" for index in (self.positions(shape[axis]), by_array)]
-            + [f"{x}[{x} > {self.choose(NUMBERS)}]"]
+            + [f"{x}[{x} > {self.choose(self.words.numbers)}]"]
+        )
+
+    def shuffled(self, x):
+        """The elements of `x` in another order, and in its own shape."""
+        shape = self.value(x).shape
+        axis = self.random.randrange(len(shape))
+        return self.choose(
+            [
+                f"xp.roll({x}, {self.random.randint(-3, 9)}, axis={axis})",
+                f"{x}[{':, ' * axis}{self.order(x, axis)}]",
+            ]
         )
 
     def rearranged(self, x):
@@ -181,7 +226,7 @@ class Generator:
         return self.choose(
             [
                 self.selected(x),
-                f"xp.roll({x}, {self.random.randint(-3, 9)}, axis={axis})",
+                self.shuffled(x),
                 f"xp.concat([{x}, {other}, {x}[{':, ' * axis}1:]], axis={axis})",
                 f"xp.stack([{other}, {x}], axis={self.choose([0, -1])})",
                 f"xp.repeat({x}, 2, axis={axis})",
@@ -200,13 +245,13 @@ class Generator:
             return self.operand(shape, self.random.randrange(depth))
 
         forms = [
-            *[lambda: f"({x} {self.choose(OPERATORS)} {other()})"] * 5,
-            lambda: f"({other()} {self.choose(OPERATORS)} {x})",
-            lambda: f"({x} {self.choose(COMPARISONS)} {other()})",
-            lambda: f"xp.{self.choose(UNARY)}({x})",
-            lambda: f"xp.{self.choose(BINARY)}({x}, {other()})",
-            lambda: f"xp.where({x} > {self.choose(NUMBERS)}, {other()}, {x})",
-            lambda: f"xp.astype({x}, {self.choose([*self.dtypes, self.choose(DTYPES)])!r})",
+            *[lambda: f"({x} {self.choose(self.words.operators)} {other()})"] * 5,
+            lambda: f"({other()} {self.choose(self.words.operators)} {x})",
+            lambda: f"({x} {self.choose(self.words.comparisons)} {other()})",
+            lambda: f"xp.{self.choose(self.words.unary)}({x})",
+            lambda: f"xp.{self.choose(self.words.binary)}({x}, {other()})",
+            lambda: f"xp.where({x} > {self.choose(self.words.numbers)}, {other()}, {x})",
+            lambda: f"xp.astype({x}, {self.choose([*self.words.dtypes, self.choose(self.words.casts)])!r})",
             lambda: f"xp.copy({x})",
             *[lambda: self.reduction(x)] * 2,
             lambda: (
@@ -231,7 +276,7 @@ class Generator:
             )
         transposed = self.chance(0.2)
         source = f"data({self.random.randrange(1000)}, {shape[::-1] if transposed else shape}, "
-        source += repr(self.choose(self.dtypes))
+        source += repr(self.choose(self.words.dtypes))
         source += ", special=True)" if self.special else ")"
         if self.chance(0.08):
             source = f"{self.choose(['swapped', 'unaligned'])}({source})"
@@ -255,15 +300,19 @@ class Generator:
         source = self.choose(
             [overlapping, f"({overlapping} + {self.operand(written.shape, 0)})", f"{name}.T"]
         )
-        if self.chance(0.55):
+        if self.chance(0.15):
+            source = self.shuffled(target)
+        elif self.chance(0.55):
             source = self.operand(written.shape, self.random.randint(0, 2))
         if self.chance(0.5):
-            return f"{target} {self.choose(OPERATORS)}= {source}"
+            return f"{target} {self.choose(self.words.operators)}= {source}"
         if self.chance(0.15) and isinstance(written, np.ndarray):
             function = self.choose(["add", "multiply"])
             return f"xp.{function}({self.window(self.variable(), written.shape)}, {source}, out={target})"
         if written.dtype.kind in "iu" and not np.can_cast(np.result_type(self.value(source)), written.dtype):
-            source = f"xp.astype({source}, {written.dtype.name!r})" if source not in NUMBERS else "3"
+            source = (
+                f"xp.astype({source}, {written.dtype.name!r})" if source not in self.words.numbers else "3"
+            )
         return f"{target if target != name else name + '[...]'} = {source}"
 
     def drop(self):
@@ -299,23 +348,24 @@ class Generator:
             self.live = [name for name in self.scope if name[0] == "v"]
         return tuple(accepted)
 
-    def program(self):
+    def program(self, statements):
         with np.errstate(all="ignore"):
             setup = self.lines(self.random.randint(1, 4), lambda: f"{next(self.names)} = {self.argument()}")
-            body = self.lines(self.random.randint(2, 14), self.statement)
+            body = self.lines(self.random.randint(1, statements), self.statement)
         together = [f"xp.eval({', '.join(self.live)})"] if self.chance(0.3) else []
         return Program(setup, (*body, *together))
 
 
-def generate(seed, max_size):
-    return Generator(seed, max_size).program()
+def generate(seed, max_size, statements=14, batch=1):
+    return Generator(seed, max_size, batch).program(statements)
 
 
-def failure(seed, kind, modes=None):
+def failure(seed, kind, *, one_mode=False, max_size=None, **options):
     """The report on the first mode in which the seed's program fails on a kind of device, or None."""
     device = find_device(kind)
-    program = generate(seed, 12_000 if is_simulated(device) else 150_000)
-    for mode in modes or programs.modes_on(device):
+    program = generate(seed, max_size or (12_000 if is_simulated(device) else 150_000), **options)
+    modes = programs.modes_on(device)
+    for mode in [modes[seed % len(modes)]] if one_mode else modes:
         if programs.disagreement(program, device, mode):
             return f"# seed {seed}\n{programs.report(program, kind, device, mode)}"
     return None
@@ -325,8 +375,13 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--device", choices=DEVICE_KINDS, default="cpu")
     parser.add_argument("--first-seed", type=int, default=0)
-    parser.add_argument("--seconds", type=float, default=60)
-    parser.add_argument("--failures", type=int, default=5, help="stop after this many")
+    parser.add_argument("--seeds", type=int, default=sys.maxsize, help="stop after this many")
+    parser.add_argument("--seconds", type=float, default=60, help="or after this long")
+    parser.add_argument("--failures", type=int, default=5, help="or after this many failures")
+    parser.add_argument("--one-mode", action="store_true", help="run each program one way, by turns")
+    parser.add_argument("--max-size", type=int, help="of an array, in elements")
+    parser.add_argument("--statements", type=int, default=14, help="the most in a program")
+    parser.add_argument("--batch", type=int, default=1, help="so many in a row share a narrow vocabulary")
     parser.add_argument(
         "--verbose", action="store_true", help="print each seed first, to find one that crashes"
     )
@@ -334,16 +389,17 @@ def main():
     if find_device(options.device) is None:
         parser.error("this machine has no GPU")
 
-    deadline, seed, failures = time.monotonic() + options.seconds, options.first_seed, 0
-    while time.monotonic() < deadline and failures < options.failures:
+    scope = {name: getattr(options, name) for name in ("one_mode", "max_size", "statements", "batch")}
+    deadline, count, failures = time.monotonic() + options.seconds, 0, 0
+    while count < options.seeds and time.monotonic() < deadline and failures < options.failures:
+        seed = options.first_seed + count
         if options.verbose:
             print(f"# trying seed {seed}", flush=True)
-        if report := failure(seed, options.device):
+        if report := failure(seed, options.device, **scope):
             print(report, flush=True)
             failures += 1
-        seed += 1
-    runs = (seed - options.first_seed) * len(programs.modes_on(find_device(options.device)))
-    print(f"# seeds {options.first_seed} to {seed - 1}, in {runs} runs: {failures} failed")
+        count += 1
+    print(f"# {count} programs from seed {options.first_seed}: {failures} failed")
     return failures != 0
 
 

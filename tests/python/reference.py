@@ -8,6 +8,8 @@ import math
 import numpy as np
 from numpy.lib.array_utils import normalize_axis_tuple
 
+import twinfold as tw
+
 
 def __getattr__(name):
     return getattr(np, name)
@@ -80,6 +82,20 @@ def _position(numpy_function, extreme):
 
 argmin = _position(np.argmin, min)
 argmax = _position(np.argmax, max)
+
+
+def _math_function(name):
+    """Its bits are Twinfold's own, so they are taken from the plainest way to ask: a vector, on the CPU."""
+
+    def function(x):
+        template = getattr(np, name)(x)
+        vector = tw.asarray(np.ravel(x).astype(template.dtype), device="cpu")
+        return _like(template, np.asarray(getattr(tw, name)(vector)))
+
+    return function
+
+
+exp, log, sin, tanh = map(_math_function, ["exp", "log", "sin", "tanh"])
 
 
 def _real_like(x, axis, keepdims):
