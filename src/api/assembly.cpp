@@ -18,7 +18,8 @@ std::vector<Index> along(int axis, Index index) {
 
 /// A formula for the pieces side by side.
 Array fused_join(std::span<const Array> pieces, int axis, const Shape& shape, Device device) {
-  const Array position = api::positions_along(axis, shape.size(), shape[axis], device);
+  const Array position = api::as_dtype(api::positions_along(axis, shape.size(), shape[axis], device),
+                                       std::in_range<std::int32_t>(shape[axis]) ? int32 : int64);
   Array joined;
   std::int64_t start = 0;
   for (const Array& piece : pieces) {

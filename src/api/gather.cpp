@@ -1,10 +1,7 @@
 #include "api/gather.hpp"
 
 #include "api/arrays.hpp"
-#include "api/direct.hpp"
-#include "core/bits.hpp"
 #include "eval/placement.hpp"
-#include "kernel/scatter.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold::api {
@@ -26,36 +23,6 @@ Array fetch(const Array& x, const Array& positions) {
                as_dtype(positions, int64) * source.strides()[0]);
 }
 
-void scatter(const Array& target, const Array& offsets, const Array& values, bool are_distinct) {
-  if (values.size() == 0) return;
-  const Device device = target.device();
-  Array within = zeros({}, {int64, device});
-  for (int axis = 0; axis < target.ndim(); ++axis)
-    within =
-        within + positions_along(axis, target.ndim(), target.shape()[axis], device) * target.strides()[axis];
-  // The copies are dense, and cannot overlap the target.
-  const auto fresh = [&](const Array& x, DType dtype, bool is_swapped) {
-    Array bytes = empty(x.shape(), {dtype, device});
-    const graph::Lock lock;
-    graph::View& own = bytes.view();
-    Array(new graph::View(own.storage, graph::share({dtype, x.shape(), bytes.strides(), is_swapped})))
-        .assign(x);
-    return bytes;
-  };
-  const Array rows = fresh(offsets, int64, false), columns = fresh(within, int64, false),
-              elements = fresh(values, target.dtype(), target.is_byte_swapped());
-  eval(rows, columns, elements);
-
-  const kernel::Scatter description{target.dtype() == bool_ ? uint8 : unsigned_like(target.dtype()),
-                                    !device.is_cpu()};
-  const std::int64_t groups =
-      ceil_div(description.is_gpu ? values.size() : rows.size(), kernel::Scatter::group_share);
-  Direct direct(device);
-  direct.launch("scatter", description, {groups, are_distinct && values.size() > 1 << 15},
-                kernel::ScatterArguments{rows.size(), columns.size(), direct.write(target), direct.read(rows),
-                                         direct.read(columns), direct.read(elements)});
-}
-
 Array positions_along(int axis, int rank, std::int64_t count, Device device) {
   Shape shape = Shape::filled(rank, 1);
   shape[axis] = count;
@@ -64,7 +31,9 @@ Array positions_along(int axis, int rank, std::int64_t count, Device device) {
 
 Array aligned(const Array& x) {
   const auto is_whole = [&](std::int64_t stride) { return stride % itemsize(x.dtype()) == 0; };
-  return std::ranges::all_of(x.strides(), is_whole) ? x : copy(x);
+  const graph::Lock lock;
+  const std::int64_t start = std::bit_cast<std::intptr_t>(x.view().storage->origin) + x.view().offset;
+  return std::ranges::all_of(x.strides(), is_whole) && (x.device().is_cpu() || is_whole(start)) ? x : copy(x);
 }
 
 }  // namespace twinfold::api

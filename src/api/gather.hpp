@@ -12,10 +12,6 @@ Array fetch(const Array& x, const Shape& shape, const Dims& strides, std::int64_
 /// Element `positions[i]` of the vector `x`, for each i.
 Array fetch(const Array& x, const Array& positions);
 
-/// Writes `values[i]` to `target` moved by `offsets[i]` bytes, for each i of that vector but the skipped
-/// ones. Unless they `are_distinct`, this must be on the CPU, where the last write wins.
-void scatter(const Array& target, const Array& offsets, const Array& values, bool are_distinct);
-
 /// 0, 1, 2, ... along one axis of an array of the given rank.
 Array positions_along(int axis, int rank, std::int64_t count, Device device);
 

@@ -45,11 +45,12 @@ class Axes {
   Array sum(const Array& x) const { return reduce(x, Operation::add); }
   Array mean(const Array& x) const { return sum(x) / count(); }
 
-  /// Each element's number in C order over the axes.
-  Array positions(Device device) const {
+  /// Each element's number in C order over the axes, counted from the first or from the last.
+  Array positions(Device device, bool counts_down = false) const {
     Shape shape = Shape::filled(shape_.size(), 1);
     for (const std::int64_t axis : axes_) shape[axis] = shape_[axis];
-    return reshape(arange(count(), {.device = device}), shape);
+    const Array numbers = arange(count(), {.device = device});
+    return reshape(counts_down ? flip(numbers) : numbers, shape);
   }
 
  private:
@@ -87,11 +88,10 @@ Array extreme_position(std::string_view name, const Array& x, const ReductionOpt
           operation == Operation::maximum ? Operation::rank_upwards : Operation::rank_downwards,
           std::array<Operand, 1>{x});
     };
-    constexpr std::uint64_t last = std::numeric_limits<std::uint32_t>::max();
-    if (itemsize(x.dtype()) <= 4 && axes.count() <= std::int64_t{last}) {
-      const Array keys =
-          astype(rank_of(), uint64) << 32 | (last - astype(axes.positions(x.device()), uint64));
-      return astype(~axes.reduce(keys, Operation::maximum) & last, int64);
+    constexpr std::int64_t last = std::numeric_limits<std::int32_t>::max();
+    if (itemsize(x.dtype()) <= 4 && axes.count() <= last) {
+      const Array keys = as_dtype(rank_of(), int64) << 31 | axes.positions(x.device(), /*counts_down=*/true);
+      return axes.count() - 1 - (axes.reduce(keys, Operation::maximum) & last);
     }
     const Array best = axes.reduce(rank_of(), Operation::maximum);
     return axes.reduce(where(rank_of() == best, axes.positions(x.device()), axes.count()),

@@ -2,10 +2,13 @@
 #include "api/arrays.hpp"
 #include "api/gather.hpp"
 #include "api/order.hpp"
+#include "api/scatter.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold {
 namespace {
+
+using api::starts_of_runs;
 
 /// Up to this many candidates, comparing with each is quicker than sorting them.
 constexpr std::int64_t few_candidates = 32;
@@ -18,12 +21,6 @@ Array beside(const Operand& x, const Operand& other) {
   return full({}, x.scalar(), {fits ? result_type(std::array{x, other}) : x.scalar().dtype(), device});
 }
 
-/// Whether each element of a sorted vector differs from the one before it.
-Array starts_of_runs(const Array& sorted) {
-  if (sorted.size() == 0) return astype(sorted, bool_);
-  return (sorted != roll(sorted, 1)) | (arange(sorted.size(), {.device = sorted.device()}) == 0);
-}
-
 Unique runs_of(const Array& sorted, const Array& starts) {
   const Array ends = concat({starts, full(1, sorted.size(), {.device = sorted.device()})});
   return {.values = api::fetch(sorted, starts),
@@ -33,6 +30,11 @@ Unique runs_of(const Array& sorted, const Array& starts) {
 }
 
 }  // namespace
+
+Array api::starts_of_runs(const Array& sorted) {
+  if (sorted.size() == 0) return astype(sorted, bool_);
+  return (sorted != roll(sorted, 1)) | (arange(sorted.size(), {.device = sorted.device()}) == 0);
+}
 
 Array searchsorted(const Array& sorted, const Operand& values, Side side,
                    const std::optional<Array>& sorter) {
@@ -87,8 +89,7 @@ Unique unique_all(const Array& x) {
   Unique unique = runs_of(sorted, starts);
   unique.indices = api::fetch(order, starts);
   const Array inverse = empty(flat.shape(), {int64, x.device()});
-  if (x.size() != 0)
-    api::scatter(inverse[{0, ellipsis}], order * itemsize(int64), cumulative_sum(is_start) - 1, true);
+  api::permute(inverse, order, cumulative_sum(is_start) - 1);
   unique.inverse_indices = reshape(inverse, x.shape());
   return unique;
 }

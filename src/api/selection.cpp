@@ -1,11 +1,14 @@
 #include "api/selection.hpp"
 
 #include <algorithm>
+#include <numeric>
 
 #include "api/arrays.hpp"
 #include "api/gather.hpp"
+#include "api/order.hpp"
+#include "api/scatter.hpp"
 #include "eval/placement.hpp"
-#include "kernel/scatter.hpp"
+
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold::api {
@@ -34,6 +37,9 @@ Array checked(const Array& positions, std::int64_t length, int axis) {
   if (!is_integer(positions.dtype()))
     fail<IndexError>("index: an array of indices must hold integers or bools, not {}", positions.dtype());
   if (positions.size() == 0) return as_dtype(positions, int64);
+  const Array wide = as_dtype(positions, int64);
+  // Seen as unsigned, negative positions are large, so the usual case takes one reduction.
+  if (max(astype(wide, uint64)).item<std::uint64_t>() < static_cast<std::uint64_t>(length)) return wide;
   const Array lowest = min(positions), highest = max(positions);
   eval(lowest, highest);
   const Scalar low = lowest.scalar(), high = highest.scalar();
@@ -42,8 +48,7 @@ Array checked(const Array& positions, std::int64_t length, int axis) {
   if (is_too_high || low.as<std::int64_t>() < -length)
     fail<IndexError>("index: {} is out of bounds for axis {} with size {}",
                      to_string(is_too_high ? high : low), axis, length);
-  const Array wide = as_dtype(positions, int64);
-  return low.as<std::int64_t>() >= 0 ? wide : where(wide < 0, wide + length, wide);
+  return where(wide < 0, wide + length, wide);
 }
 
 void check_mask(const Array& mask, const Shape& shape, int first_axis) {
@@ -56,7 +61,7 @@ void check_mask(const Array& mask, const Shape& shape, int first_axis) {
 /// Indices, resolved into a view of the axes that the arrays leave, and the offsets by which they move it.
 class Selection {
  public:
-  Selection(const Array& x, std::span<const Index> indices) : offsets(zeros({}, {int64, x.device()})) {
+  Selection(const Array& x, std::span<const Index> indices) {
     int taken = 0;
     std::vector<Index> basic;
     for (const Index& index : indices) {
@@ -98,26 +103,37 @@ class Selection {
     for (int axis = 0; axis < picked.size(); ++axis) rest.insert(place + axis, picked[axis]);
     return rest;
   }
-  Shape shape() const { return combine(rest_shape, offsets.shape()); }
+  Shape shape() const { return combine(rest_shape, places.steps.shape()); }
 
-  Array whole, offsets;
+  Array whole;
+  Places places;
   Shape rest_shape;
   Dims rest_strides;
   int place = 0;
-  bool may_repeat = false;
 
  private:
   static bool picks(const Index& index) {
     return array_in(index) != nullptr || std::holds_alternative<std::int64_t>(index.value);
   }
 
-  void add(const Array& positions, int axis) {
+  /// Adds a move along an axis, by positions below `length`.
+  void add(const Array& positions, int axis, std::int64_t length) {
+    const std::int64_t stride = whole.strides()[axis];
+    if (std::exchange(is_first_, false)) {
+      places = {positions, stride, 0, length - 1, places.may_repeat};
+      return;
+    }
     try {
-      broadcast("index", offsets.shape(), positions.shape());
+      broadcast("index", places.steps.shape(), positions.shape());
     } catch (const ValueError& error) {
       throw IndexError(error.what());
     }
-    offsets = offsets + positions * whole.strides()[axis];
+    const std::int64_t step = std::max<std::int64_t>(std::gcd(places.step_bytes, stride), 1),
+                       old_scale = places.step_bytes / step, scale = stride / step;
+    const auto [lowest, highest] = std::minmax({places.lowest * old_scale, places.highest * old_scale});
+    const auto [least, most] = std::minmax({std::int64_t{0}, (length - 1) * scale});
+    places = {places.steps * old_scale + positions * scale, step, lowest + least, highest + most,
+              places.may_repeat};
   }
 
   void add(const Index& index, int axis, int source_axis) {
@@ -125,17 +141,23 @@ class Selection {
       const Array* array = array_in(index);
       const Array positions =
           array != nullptr ? *array : full({}, std::get<std::int64_t>(index.value), {.device = cpu});
-      may_repeat = may_repeat || positions.size() > 1;
-      return add(near(whole, checked(positions, whole.shape()[axis], source_axis)), axis);
+      places.may_repeat = places.may_repeat || positions.size() > 1;
+      return add(near(whole, checked(positions, whole.shape()[axis], source_axis)), axis,
+                 whole.shape()[axis]);
     }
     const Array mask = near(whole, *array_in(index));
     check_mask(mask, whole.shape(), axis);
     bool is_flat = true;
     for (int each = axis + 1; each < axis + mask.ndim(); ++each)
       is_flat = is_flat && whole.strides()[each - 1] == whole.shape()[each] * whole.strides()[each];
-    if (is_flat) return add(flatnonzero(mask), axis + std::max(mask.ndim() - 1, 0));
-    for (const Array& positions : nonzero(mask)) add(positions, axis++);
+    if (is_flat) return add(flatnonzero(mask), axis + std::max(mask.ndim() - 1, 0), mask.size());
+    for (const Array& positions : nonzero(mask)) {
+      add(positions, axis, whole.shape()[axis]);
+      ++axis;
+    }
   }
+
+  bool is_first_ = true;
 };
 
 std::vector<Operand> operands_of(const Array& x, std::span<const Index> indices) {
@@ -164,8 +186,12 @@ bool has_arrays(std::span<const Index> indices) { return std::ranges::any_of(ind
 
 Array read_selection(const Array& x, std::span<const Index> indices) {
   return as_one_operation(operands_of(x, indices), [&] {
+    if (const Array* mask = indices.size() == 1 && is_mask(indices[0]) ? array_in(indices[0]) : nullptr;
+        mask != nullptr && mask->shape() == x.shape() && x.size() > 0 && mask->device() == x.device() &&
+        is_c_contiguous(*x.view().layout))
+      return compress(x, *mask);
     const Selection selection(aligned(x), indices);
-    const Array& offsets = selection.offsets;
+    const Array offsets = selection.places.steps * selection.places.step_bytes;
     Array result = fetch(
         selection.whole, selection.shape(),
         selection.combine(selection.rest_strides, Dims::filled(offsets.ndim(), 0)), 0,
@@ -186,8 +212,9 @@ void write_selection(const Array& x, std::span<const Index> indices, const Opera
                                                    : full({}, source.scalar(), {x.dtype(), x.device()});
     if (fill_by_mask(x, indices, without_leading_ones(values, 0))) return x;
     if (!x.device().is_cpu() && &aligned(x).view() != &x.view())
-      fail<ValueError>("assign: on a GPU, strides {} must be whole {} elements to be indexed by arrays",
-                       x.strides(), x.dtype());
+      fail<ValueError>(
+          "assign: on a GPU, an array that is indexed by arrays must be aligned to its {} elements",
+          x.dtype());
 
     const Selection selection(x, indices);
     const Shape shape = selection.shape();
@@ -196,26 +223,17 @@ void write_selection(const Array& x, std::span<const Index> indices, const Opera
       fail<ValueError>("assign: shape {} does not broadcast to {}", values.shape(), shape);
     if (element_count(shape) == 0) return x;
 
-    Array offsets = reshape(selection.offsets, -1).to_device(x.device());
+    Places places = selection.places;
+    const int rank = places.steps.ndim();
+    places.steps = reshape(places.steps, -1);
     Shape by_row = selection.rest_shape;
-    by_row.insert(0, offsets.size());
-    const int rank = selection.offsets.ndim();
-    Array rows = reshape(moveaxis(broadcast_to(fitted, shape),
-                                  axis_range(selection.place, selection.place + rank), axis_range(0, rank)),
-                         by_row);
-    // A GPU writes in no order, so it is given only the last row for each place.
-    const bool drops_repeats = selection.may_repeat && !x.device().is_cpu();
-    if (drops_repeats) {
-      const Array order = argsort(floor_divide(offsets - min(offsets), itemsize(x.dtype()))),
-                  sorted = fetch(offsets, order);
-      const Array is_last =
-          (sorted != roll(sorted, -1)) | (arange(order.size(), {.device = x.device()}) == order.size() - 1);
-      offsets = where(is_last, sorted, kernel::Scatter::skipped);
-      rows = rows[order];
-    }
+    by_row.insert(0, places.steps.size());
+    const Array rows =
+        reshape(moveaxis(broadcast_to(fitted, shape), axis_range(selection.place, selection.place + rank),
+                         axis_range(0, rank)),
+                by_row);
     const graph::Lock lock;
-    scatter(view_of(selection.whole, selection.rest_shape, selection.rest_strides), offsets, rows,
-            drops_repeats || !selection.may_repeat);
+    scatter(view_of(selection.whole, selection.rest_shape, selection.rest_strides), places, rows);
     return x;
   });
 }

@@ -3,6 +3,7 @@
 #include "api/direct.hpp"
 #include "api/gather.hpp"
 #include "api/order.hpp"
+#include "api/scatter.hpp"
 #include "core/bits.hpp"
 #include "kernel/radix.hpp"
 #include "twinfold/twinfold.hpp"
@@ -24,7 +25,8 @@ class Sorter {
   Sorter(Array rows, bool descending, DType payload_dtype)
       : keys(std::move(rows)),
         shape_(keys.shape()),
-        pass_{.dtype = keys.dtype(), .payload_dtype = payload_dtype} {
+        payload_dtype_(payload_dtype),
+        pass_{.dtype = keys.dtype(), .payload_dtype = unsigned_like(payload_dtype)} {
     words_.length = words_.limit = shape_[1];
     words_.tile_length = kernel::tile_radix(pass_, words_.length, runtime::backend(keys.device()).machine());
     words_.tiles = ceil_div(words_.length, words_.tile_length);
@@ -33,26 +35,31 @@ class Sorter {
 
   /// Sorts by the low `bits` bits, and leaves either the keys or their positions.
   void sort(int bits, bool wants_positions) {
+    pass_.counts_itself = pass_.warps == 0 && words_.tiles == 1;
     for (int shift = 0; shift < bits; shift += pass_.digit_bits()) {
       words_.shift = shift;
       if (wants_positions)
         pass_.payload = shift == 0 ? RadixPass::Payload::made : RadixPass::Payload::carried;
       pass_.moves_keys = !wants_positions || shift + pass_.digit_bits() < bits;
-      move(running_counts(), shape_);
+      move(pass_.counts_itself ? Array() : running_counts(), shape_);
     }
   }
 
-  /// The positions of the keys with the first digit, in a matrix of one row.
-  Array first_positions() {
-    const Array table = running_counts();
-    words_.limit = table[{0, words_.tiles - 1}].item<std::int64_t>();
-    pass_.payload = RadixPass::Payload::made;
+  /// For one row of bools, the payloads of those that are set: `values` if it is given, else their positions.
+  Array select(const Array* values) {
+    pass_.selects = true;
     pass_.moves_keys = false;
-    move(table, words_.limit + words_.tiles * kernel::radix_slack);
-    return positions[Slice{.stop = words_.limit}];
+    const Array table = running_counts();
+    runtime::backend(keys.device())
+        .download(reinterpret_cast<std::byte*>(&words_.limit),
+                  api::Direct(keys.device()).read(table) + (words_.tiles - 1) * 8, 8);
+    pass_.payload = values != nullptr ? RadixPass::Payload::carried : RadixPass::Payload::made;
+    if (values != nullptr) payload = *values;
+    move(table, words_.limit);
+    return payload;
   }
 
-  Array keys, positions;
+  Array keys, payload;
 
  private:
   void launch(api::Direct& direct, const RadixPass& pass) const {
@@ -64,33 +71,37 @@ class Sorter {
     api::Direct direct(keys.device());
     words_.keys = direct.read(keys);
     words_.table = direct.write(table);
-    launch(direct, {.dtype = pass_.dtype, .only_counts = true, .warps = pass_.warps});
+    launch(direct,
+           {.dtype = pass_.dtype, .only_counts = true, .selects = pass_.selects, .warps = pass_.warps});
+    if (pass_.selects && words_.tiles == 1) return table;
     return cumulative_sum(table, {.axis = 1});
   }
 
   void move(const Array& table, const Shape& payload_shape) {
     const Device device = keys.device();
     api::Direct direct(device);
-    words_.table = direct.read(table);
+    if (!pass_.counts_itself) words_.table = direct.read(table);
     words_.keys = direct.read(keys);
-    if (pass_.payload == RadixPass::Payload::carried) words_.payload = direct.read(positions);
-    const Array old_keys = keys, old_positions = positions;
+    if (pass_.payload == RadixPass::Payload::carried) words_.payload = direct.read(payload);
+    const Array old_keys = keys, old_payload = payload;
     if (pass_.moves_keys) words_.moved_keys = direct.write(keys = empty(shape_, {pass_.dtype, device}));
     if (pass_.payload != RadixPass::Payload::none)
-      words_.moved_payload = direct.write(positions = empty(payload_shape, {pass_.payload_dtype, device}));
+      words_.moved_payload = direct.write(payload = empty(payload_shape, {payload_dtype_, device}));
     launch(direct, pass_);
   }
 
   Shape shape_;
+  DType payload_dtype_;
   RadixPass pass_;
   kernel::RadixArguments words_{};
 };
 
-/// `x` as a dense matrix of Twinfold's own, so that nobody changes it between counting and moving.
+/// `x` as a dense matrix that nobody will change between counting and moving.
 Array as_rows(const Array& x, DType dtype, std::int64_t length) {
   const graph::Lock lock;
-  const Array own = x.view().storage->is_exposed() || x.dtype() != dtype ? astype(x, dtype) : x;
-  return reshape(ascontiguousarray(own), {-1, length});
+  const Array own =
+      x.view().storage->is_volatile() || x.is_byte_swapped() || x.dtype() != dtype ? astype(x, dtype) : x;
+  return reshape(api::aligned(ascontiguousarray(own)), {-1, length});
 }
 
 int varying_bits(const Array& rows) {
@@ -114,8 +125,7 @@ Array sort_short_rows(const Array& rows, bool descending, bool wants_positions) 
       wants_positions ? broadcast_to(arange(length, {.device = device}), rows.shape()) : rows;
   Array result = empty(rows.shape(), {values.dtype(), device});
   const Array places = api::positions_along(0, 2, rows.shape()[0], device) * length + ranks;
-  api::scatter(result[{0, 0, ellipsis}], reshape(places * itemsize(values.dtype()), -1), reshape(values, -1),
-               true);
+  api::permute(result, places, values);
   return result;
 }
 
@@ -130,7 +140,7 @@ Array sort(std::string_view name, const Array& x, const SortOptions& options, bo
   } else {
     Sorter sorter(rows, options.descending, length < std::int64_t{1} << 31 ? int32 : int64);
     sorter.sort(varying_bits(rows), wants_positions);
-    sorted = wants_positions ? api::as_dtype(sorter.positions, int64) : sorter.keys;
+    sorted = wants_positions ? api::as_dtype(sorter.payload, int64) : sorter.keys;
   }
   return moveaxis(reshape(sorted, along.shape()), -1, axis);
 }
@@ -142,7 +152,12 @@ Array argsort(const Array& x, const SortOptions& options) { return sort("argsort
 
 Array flatnonzero(const Array& x) {
   if (x.size() == 0) return empty(0, {int64, x.device()});
-  return Sorter(as_rows(x, bool_, x.size()), /*descending=*/true, int64).first_positions();
+  return Sorter(as_rows(x, bool_, x.size()), /*descending=*/true, int64).select(nullptr);
+}
+
+Array api::compress(const Array& x, const Array& mask) {
+  const Array values = as_rows(x, x.dtype(), x.size());
+  return Sorter(as_rows(mask, bool_, x.size()), /*descending=*/true, x.dtype()).select(&values);
 }
 
 std::vector<Array> nonzero(const Array& x) {

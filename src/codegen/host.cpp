@@ -91,6 +91,8 @@ class Host final : public Target {
     });
   }
 
+  void raise(const Access& /*access*/, Value* /*value*/) override { expect(false, "no atomics on a CPU"); }
+
   void prefetch(Value* address) override {
     Value *to_read = builder_.getInt32(0), *into_every_level = builder_.getInt32(3),
           *as_data = builder_.getInt32(1);

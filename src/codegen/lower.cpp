@@ -89,6 +89,8 @@ class Lowering {
       case Opcode::store:
       case Opcode::scatter:
         return target_.store(access(instruction), values_[b]);
+      case Opcode::raise:
+        return target_.raise(access(instruction), scalar(instruction, 1));
       case Opcode::prefetch:
         return target_.prefetch(scalar(instruction, 0));
       case Opcode::barrier:

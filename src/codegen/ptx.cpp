@@ -107,6 +107,13 @@ class Ptx final : public Target {
     });
   }
 
+  void raise(const Access& access, Value* value) override {
+    const Transfer transfer{
+        access.space, access.address[0], 0, access.mask.empty() ? nullptr : access.mask[0], 1, 4};
+    move_words(transfer, builder_.getVoidTy(),
+               fmt::format("{}red.global.max.s32 [$1], $0;", transfer.mask ? "@$2 " : ""), {value});
+  }
+
   /// Other warps hide the latency, and PTX does not promise that a prefetch may have any address.
   void prefetch(Value* /*address*/) override {}
   void barrier() override {

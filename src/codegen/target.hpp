@@ -39,6 +39,7 @@ class Target {
 
   virtual Pieces load(const Access& access) = 0;
   virtual void store(const Access& access, const Pieces& value) = 0;
+  virtual void raise(const Access& access, llvm::Value* value) = 0;
   virtual void prefetch(llvm::Value* address) = 0;
   virtual void barrier() = 0;
   /// Called just before the kernel returns.

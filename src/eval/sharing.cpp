@@ -66,6 +66,10 @@ class Settlement {
 
 }  // namespace
 
+bool may_share_memory(const Storage& a, const Storage& b) {
+  return &a == &b || (a.is_exposed() && overlap(a, b));
+}
+
 void begin_export(Storage& storage) {
   evaluate(*storage.current);
   if (storage.is_exposed()) before_writing(storage, *storage.current);

@@ -5,6 +5,9 @@
 
 namespace twinfold::engine {
 
+/// Whether they are one storage, or wrap buffers that overlap.
+bool may_share_memory(const graph::Storage& a, const graph::Storage& b);
+
 /// Settles the storage's writers and readers, and counts one more exposure.
 void begin_export(graph::Storage& storage);
 void end_export(graph::Storage& storage);

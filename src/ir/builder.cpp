@@ -102,6 +102,11 @@ void Builder::store(Value value, const Access& access) {
   emit(touch(access.address.lanes() > 1 ? Opcode::scatter : Opcode::store, value.type(), access, value));
 }
 
+void Builder::raise(Value value, const Access& access) {
+  expect(value.type() == Type{int32} && access.space == Space::global, "one int32 in global memory");
+  emit(touch(Opcode::raise, value.type(), access, value));
+}
+
 void Builder::prefetch(Value address) {
   emit({.opcode = Opcode::prefetch, .operands = {address.id(), none, none}});
 }

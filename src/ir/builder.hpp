@@ -80,6 +80,7 @@ class Builder {
   /// An address with a lane for each lane of the value makes these a gather and a scatter.
   Value load(Type type, const Access& access);
   void store(Value value, const Access& access);
+  void raise(Value value, const Access& access);
   void prefetch(Value address);
   void barrier();
 

@@ -4,8 +4,8 @@ namespace twinfold::ir {
 namespace {
 
 bool is_observable(Opcode opcode) {
-  return opcode == Opcode::store || opcode == Opcode::scatter || opcode == Opcode::prefetch ||
-         opcode == Opcode::barrier;
+  return opcode == Opcode::store || opcode == Opcode::scatter || opcode == Opcode::raise ||
+         opcode == Opcode::prefetch || opcode == Opcode::barrier;
 }
 
 /// For each instruction, those besides its operands that must stay if it does: the region around it, a

@@ -8,16 +8,15 @@ namespace twinfold::ir {
 namespace {
 
 constexpr std::array opcode_names{
-    "constant",   "parameter",    "group_index",   "thread_index", "lane_numbers", "add",
-    "subtract",   "multiply",     "multiply_high", "divide",       "remainder",    "minimum",
-    "maximum",    "sqrt",         "fma",           "floor",        "ceil",         "trunc",
-    "rint",       "canonical",    "convert",       "negate",       "absolute",     "copysign",
-    "bit_and",    "bit_or",       "bit_xor",       "shift_left",   "shift_right",  "leading_zeros",
-    "byte_swap",  "equal",        "not_equal",     "less",         "less_equal",   "select",
-    "bitcast",    "number_bits",  "shuffle",       "lookup",       "any_lane",     "exchange",
-    "load",       "store",        "gather",        "scatter",      "prefetch",     "barrier",
-    "variable",   "read",         "write",         "begin_if",     "begin_else",   "end_if",
-    "begin_loop", "break_unless", "end_loop"};
+    "constant",     "parameter",     "group_index", "thread_index", "lane_numbers", "add",       "subtract",
+    "multiply",     "multiply_high", "divide",      "remainder",    "minimum",      "maximum",   "sqrt",
+    "fma",          "floor",         "ceil",        "trunc",        "rint",         "canonical", "convert",
+    "negate",       "absolute",      "copysign",    "bit_and",      "bit_or",       "bit_xor",   "shift_left",
+    "shift_right",  "leading_zeros", "byte_swap",   "equal",        "not_equal",    "less",      "less_equal",
+    "select",       "bitcast",       "number_bits", "shuffle",      "lookup",       "any_lane",  "exchange",
+    "load",         "store",         "gather",      "scatter",      "raise",        "prefetch",  "barrier",
+    "variable",     "read",          "write",       "begin_if",     "begin_else",   "end_if",    "begin_loop",
+    "break_unless", "end_loop"};
 static_assert(opcode_names.size() == static_cast<std::size_t>(Opcode::end_loop) + 1);
 
 constexpr std::array space_names{"global", "streaming", "group", "local"};
@@ -47,6 +46,7 @@ void print_details(fmt::appender out, const Instruction& instruction) {
     case Opcode::store:
     case Opcode::gather:
     case Opcode::scatter:
+    case Opcode::raise:
       fmt::format_to(out, " {} align {}", space_names[static_cast<std::size_t>(instruction.space)],
                      immediate);
       break;

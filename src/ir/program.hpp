@@ -90,6 +90,7 @@ enum class Opcode : std::uint8_t {
   store,     ///< of b, likewise
   gather,    ///< a has an address for each lane; `immediate` is the alignment of each
   scatter,   ///< of b, likewise
+  raise,     ///< on a GPU, makes the int32 at a at least b, atomically; no other access may race with it
   prefetch,  ///< a hint that the line at a will soon be read; a may be any address
   barrier,   ///< waits for all the threads of the group, and orders their use of its scratch
 

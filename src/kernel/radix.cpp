@@ -43,7 +43,8 @@ class Pass {
   }
 
   ir::Access at(Value array, DType dtype, Value position, Value mask = {}) const {
-    return {array + (row_ * length_ + position) * itemsize(dtype), itemsize(dtype), Space::global, mask};
+    return {array + (row_ * length_ + position) * itemsize(dtype), pass_.warps == 0 ? 1 : itemsize(dtype),
+            Space::global, mask};
   }
   Value key_at(Value position, Value mask = {}) {
     return builder_.load({bits_}, at(keys_, bits_, position, mask));
@@ -86,26 +87,83 @@ class OnCpu : Pass {
     const auto for_each_digit = [&](const std::function<void(Value)>& body) {
       builder_.loop(0, builder_.constant(int32, digits_), 1, body);
     };
+    const auto count = [&](Value key) {
+      const ir::Access own = counter(digit_of(key));
+      const Value earlier = builder_.load({int64}, own);
+      builder_.store(earlier + 1, own);
+      return earlier;
+    };
+    if (pass_.only_counts || pass_.counts_itself) {
+      for_each_digit([&](Value digit) { builder_.store(builder_.constant(int64, 0), counter(digit)); });
+      builder_.loop(begin_, end_, 1, [&](Value position) { count(key_at(position)); });
+    }
+    if (pass_.only_counts) {
+      for_each_digit(
+          [&](Value digit) { builder_.store(builder_.load({int64}, counter(digit)), {entry(digit), 8}); });
+      return std::move(builder_).finish();
+    }
+    const ir::Variable total(builder_.constant(int64, 0));
     for_each_digit([&](Value digit) {
-      builder_.store(pass_.only_counts ? builder_.constant(int64, 0) : start_of(digit), counter(digit));
+      const Value start = pass_.counts_itself ? total.get() : start_of(digit);
+      if (pass_.counts_itself) total.set(start + builder_.load({int64}, counter(digit)));
+      builder_.store(start, counter(digit));
     });
     builder_.loop(begin_, end_, 1, [&](Value position) {
-      const Value key = key_at(position);
-      const ir::Access own = counter(digit_of(key));
-      Value place = builder_.load({int64}, own);
-      builder_.store(place + 1, own);
-      if (pass_.only_counts) return;
-      if (pass_.moves_keys)
-        builder_.store(key, at(moved_keys_, bits_, place));
-      else
-        place = select(place < limit_, place, limit_ + tile_ * radix_slack);
+      const Value key = key_at(position), place = count(key);
+      if (pass_.moves_keys) builder_.store(key, at(moved_keys_, bits_, place));
       if (pass_.payload != Payload::none)
         builder_.store(payload_at(position), at(moved_payload_, pass_.payload_dtype, place));
     });
-    if (pass_.only_counts)
-      for_each_digit(
-          [&](Value digit) { builder_.store(builder_.load({int64}, counter(digit)), {entry(digit), 8}); });
     return std::move(builder_).finish();
+  }
+};
+
+/// One thread packs a block of bools into a word, and visits its set bits.
+class SelectionOnCpu : Pass {
+ public:
+  using Pass::Pass;
+
+  ir::Program build() && {
+    const Value first_digit = builder_.constant(int32, 0);
+    const ir::Variable place(pass_.only_counts ? builder_.constant(int64, 0) : start_of(first_digit));
+    builder_.loop(begin_, end_, block, [&](Value first) {
+      const Value is_set = block_at(first);
+      if (pass_.only_counts)
+        return place.set(place.get() + convert(sum(convert(is_set, uint8), block), int64));
+      const Value halves =
+          convert(sum(convert(is_set, uint32) << (builder_.lane_numbers(uint32, block) & 31), 32), uint64);
+      const ir::Variable left(slice(halves, 0, 1) | slice(halves, 1, 1) << 32);
+      builder_.loop_while(
+          [&] { return left.get() != 0; },
+          [&] {
+            const Value bits = left.get(), lane = bitcast(63 - leading_zeros(bits & (0 - bits)), int64);
+            builder_.store(payload_at(first + lane), at(moved_payload_, pass_.payload_dtype, place.get()));
+            place.set(place.get() + 1);
+            left.set(bits & (bits - 1));
+          });
+    });
+    if (pass_.only_counts) {
+      builder_.store(place.get(), {entry(first_digit), 8});
+      builder_.store(end_ - begin_ - place.get(), {entry(first_digit + 1), 8});
+    }
+    return std::move(builder_).finish();
+  }
+
+ private:
+  static constexpr int block = 64;
+
+  static Value sum(Value x, int lanes) { return Reduction{Operation::add, x.dtype()}.fold_lanes(x, lanes); }
+
+  Value block_at(Value first) {
+    const ir::Variable keys(builder_.constant(uint8, 0, block));
+    const auto load = [&](Value mask) {
+      keys.set(builder_.load({uint8, block}, at(keys_, uint8, first, mask)));
+    };
+    builder_.when(
+        first + block <= end_, [&] { load({}); },
+        [&] { load(builder_.lane_numbers(uint8, block) < convert(end_ - first, uint8)); },
+        ir::Likelihood::likely);
+    return keys.get() != 0;
   }
 };
 
@@ -237,7 +295,8 @@ std::int64_t tile_radix(RadixPass& pass, std::int64_t length, const Machine& mac
 }
 
 ir::Program schedule(const RadixPass& pass) {
-  return pass.warps == 0 ? OnCpu(pass).build() : OnGpu(pass).build();
+  if (pass.warps != 0) return OnGpu(pass).build();
+  return pass.selects ? SelectionOnCpu(pass).build() : OnCpu(pass).build();
 }
 
 }  // namespace twinfold::kernel

@@ -10,7 +10,7 @@
 namespace twinfold::kernel {
 
 struct RadixPass {
-  /// The position that travels with each key.
+  /// What travels with each key: its position, or a value.
   enum class Payload : std::uint8_t { none, made, carried };
 
   DType dtype = bool_;
@@ -18,6 +18,10 @@ struct RadixPass {
   Payload payload = Payload::none;
   bool moves_keys = true;
   bool only_counts = false;
+  /// The keys are bools, and only the payloads of those that come first are kept.
+  bool selects = false;
+  /// A CPU's tile is a whole row, which it counts for itself. There is no table.
+  bool counts_itself = false;
   /// 0 on a CPU.
   std::uint8_t warps = 0;
 
@@ -27,13 +31,10 @@ struct RadixPass {
 /// The kernels' words, in their order. Keys compare as numbers, NaNs last, after an xor with `flip`.
 struct RadixArguments {
   std::int64_t length, tiles, tile_length, shift, flip;
-  /// Elements that would land at or beyond this are dropped. A CPU writes them within `radix_slack` elements
-  /// of it for each tile.
+  /// How many elements are kept.
   std::int64_t limit;
   const std::byte *keys, *payload, *table, *moved_keys, *moved_payload;
 };
-
-inline constexpr int radix_slack = 8;
 
 /// Sets `pass.warps`, and gives the length of a tile.
 std::int64_t tile_radix(RadixPass& pass, std::int64_t length, const Machine& machine);

@@ -1,39 +1,113 @@
 #include "kernel/scatter.hpp"
 
+#include "core/bits.hpp"
 #include "ir/builder.hpp"
+#include "kernel/tuning.hpp"
 
 namespace twinfold::kernel {
+namespace {
 
 using ir::Value;
+using Order = Scatter::Order;
 
-ir::Program schedule(const Scatter& scatter) {
-  ir::Builder builder(scatter.is_gpu ? Scatter::group_share : 1);
-  const auto word = [&] { return builder.parameter(int64); };
-  const Value rows = word(), columns = word(), target = word(), row_offsets = word(), column_offsets = word(),
-              values = word();
-  const int bytes = itemsize(scatter.dtype);
-  const auto write_row = [&](Value row,
-                             const std::function<void(const std::function<void(Value)>&)>& for_each_column) {
-    const Value offset = builder.load({int64}, {row_offsets + row * 8, 8});
-    builder.when(offset != Scatter::skipped, [&] {
-      for_each_column([&](Value column) {
-        const Value value = builder.load({scatter.dtype}, {values + (row * columns + column) * bytes, bytes});
-        builder.store(value, {target + offset + builder.load({int64}, {column_offsets + column * 8, 8}),
-                              scatter.is_gpu ? bytes : 1});
+class ScatterSchedule {
+ public:
+  explicit ScatterSchedule(const Scatter& scatter)
+      : scatter_(scatter), builder_(scatter.is_gpu ? Scatter::group_share : 1) {}
+
+  ir::Program build() && {
+    const Value first = builder_.group_index() * Scatter::group_share;
+    if (scatter_.is_gpu) {
+      const Value element = first + convert(builder_.thread_index(), int64),
+                  entry = scatter_.has_columns ? element / columns_ : element;
+      builder_.when(entry < entries_, [&] {
+        const Row row = row_at(entry);
+        builder_.when(row.is_written, [&] { write(row, element - entry * columns_); });
       });
-    });
+    } else if (scatter_.order == Order::by_page) {
+      builder_.loop(0, entries_, 1, [&](Value entry) { write_all(row_at(entry)); });
+    } else {
+      builder_.loop(first, minimum(first + Scatter::group_share, entries_), 1,
+                    [&](Value entry) { write_all(row_at(entry)); });
+    }
+    return std::move(builder_).finish();
+  }
+
+ private:
+  struct Row {
+    Value source, destination, is_written;
   };
 
-  const Value first = builder.group_index() * Scatter::group_share;
-  if (scatter.is_gpu) {
-    const Value element = first + convert(builder.thread_index(), int64), row = element / columns;
-    builder.when(row < rows,
-                 [&] { write_row(row, [&](const auto& write) { write(element - row * columns); }); });
-  } else {
-    builder.loop(first, minimum(first + Scatter::group_share, rows), 1, [&](Value row) {
-      write_row(row, [&](const auto& write) { builder.loop(0, columns, 1, write); });
-    });
+  Value word() { return builder_.parameter(int64); }
+  int alignment(DType dtype) const { return scatter_.is_gpu ? itemsize(dtype) : 1; }
+
+  Value load(DType dtype, Value array, Value position) {
+    return builder_.load({dtype}, {array + position * itemsize(dtype), alignment(dtype)});
   }
+
+  Row row_at(Value entry) {
+    if (scatter_.order == Order::by_place) {
+      const Value row = convert(load(int32, list_, entry), int64);
+      return {values_ + row * row_bytes_, target_ + (lowest_place_ + entry) * step_bytes_, row >= 0};
+    }
+    const Value place = load(int64, list_, entry), destination = target_ + place * step_bytes_;
+    return {values_ + entry * row_bytes_, destination,
+            scatter_.order == Order::by_page ? (destination >> 12 & (groups_ - 1)) == builder_.group_index()
+                                             : place != Scatter::skipped};
+  }
+
+  void write(const Row& row, Value column) {
+    if (!scatter_.has_columns) column = builder_.constant(int64, 0);
+    const Value offset = scatter_.has_columns ? load(int64, column_offsets_, column) : column;
+    builder_.store(load(scatter_.dtype, row.source, column),
+                   {row.destination + offset, alignment(scatter_.dtype)});
+  }
+
+  void write_all(Row row) {
+    if (scatter_.has_columns)
+      return builder_.when(row.is_written,
+                           [&] { builder_.loop(0, columns_, 1, [&](Value column) { write(row, column); }); });
+    // A branch would be taken at random.
+    row.destination =
+        select(row.is_written, row.destination, spare_ + builder_.group_index() * Scatter::spare_bytes);
+    write(row, {});
+  }
+
+  const Scatter scatter_;
+  ir::Builder builder_;
+  const Value entries_ = word(), columns_ = word(), groups_ = word(), step_bytes_ = word(),
+              lowest_place_ = word(), row_bytes_ = word();
+  const Value target_ = word(), list_ = word(), column_offsets_ = word(), values_ = word(), spare_ = word();
+};
+
+}  // namespace
+
+ir::Program schedule(const Scatter& scatter) { return ScatterSchedule(scatter).build(); }
+
+std::int64_t claim_window(std::int64_t places, const Machine& machine) {
+  const std::int64_t cached = std::max<std::int64_t>(
+      machine.cache_bytes / (getenv("CW") ? atoi(getenv("CW")) : gpu_tuning.claim_cache_parts) /
+          itemsize(int32),
+      1);
+  return ceil_div(places, cached) <= gpu_tuning.claim_windows ? cached : places;
+}
+
+ir::Program schedule(const Claim& claim) {
+  const int threads = Claim::group_share / claim.rows;
+  ir::Builder builder(threads);
+  const auto word = [&] { return builder.parameter(int64); };
+  const Value rows = word(), groups = word(), lowest_place = word(), window = word(), list = word(),
+              table = word();
+  const Value number = builder.group_index() / groups;
+  const Value row = (builder.group_index() - number * groups) * Claim::group_share +
+                    convert(builder.thread_index(), int64) +
+                    builder.lane_numbers(int64, claim.rows) * threads;
+  const Value places =
+      builder.load(row.type(), {list + row * 8, 8, ir::Space::streaming, row < rows}) - lowest_place;
+  const Value is_due = (row < rows) & (bitcast(places - number * window, uint64) < bitcast(window, uint64));
+  for (int lane = 0; lane < claim.rows; ++lane)
+    builder.raise(convert(slice(row, lane, 1), int32),
+                  {table + slice(places, lane, 1) * 4, 4, ir::Space::global, slice(is_due, lane, 1)});
   return std::move(builder).finish();
 }
 

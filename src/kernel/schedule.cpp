@@ -15,8 +15,6 @@ using ir::Value;
 
 constexpr Spread per_row{.by_row = true};
 constexpr Spread per_element{.by_row = true, .by_column = true};
-/// Enough for the chunks of the longest row.
-constexpr int row_stack_levels = 56;
 
 /// The leading arguments, in their order.
 struct Arguments {
@@ -170,39 +168,30 @@ class Schedule {
 
   void reduce_along_rows(Terms& terms, Value row, int pass) {
     std::vector<int> reduced, inputs;
-    std::vector<Reduction> reductions;
-    std::vector<Stack> stacks;
+    std::vector<RowTotals> totals;
     for (int index = 0; index < std::ssize(nest_.terms); ++index) {
       const Term& term = nest_.terms[index];
       if (term.kind != Term::Kind::reduce || terms.passes_before(index) != pass) continue;
       reduced.push_back(index);
       inputs.push_back(term.inputs[0]);
-      reductions.push_back({term.operation, term.dtype});
-      if (!tiling_.is_single_chunk)
-        stacks.emplace_back(builder_, reductions.back(), row_stack_levels, tiling_.rows);
+      totals.emplace_back(builder_, team_, tiling_, Reduction{term.operation, term.dtype});
     }
     const auto chunks_before = [&](Value column) {
       return (column - column_begin_) >> floor_log2(tiling_.chunk());
     };
 
-    std::vector<Value> totals(reduced.size());
     for_each_tile(terms, row, /*aligns_stores=*/false, [&](const Site& at, Terms& inner, Value chunk_start) {
       if (pass == 1 && tiling_.prefetch_bytes > 0)
         for (int operand = 0; operand < std::ssize(cursors_); ++operand)
           if (is_loaded(operand)) at.tile().prefetch(cursors_[operand], number(tiling_.prefetch_bytes));
       inner.compute(at, [&](int term) { return std::ranges::count(inputs, term) != 0; });
-      for (std::size_t i = 0; i < reduced.size(); ++i) {
-        const Value elements =
-            padded(at, inner.get(inputs[i], at.tile(), per_element), per_element, reductions[i]);
-        totals[i] =
-            team_.fold(reductions[i], reductions[i].fold_lanes(elements, tiling_.lanes), tiling_.runs);
-        if (!stacks.empty()) stacks[i].push(totals[i], chunks_before(chunk_start));
-      }
+      for (std::size_t i = 0; i < reduced.size(); ++i)
+        totals[i].add(
+            padded(at, inner.get(inputs[i], at.tile(), per_element), per_element, totals[i].reduction()),
+            chunks_before(chunk_start));
     });
-    for (std::size_t i = 0; i < reduced.size(); ++i) {
-      if (!stacks.empty()) totals[i] = stacks[i].total(tiling_.rows, chunks_before(column_end_ - 1) + 1);
-      terms.set(reduced[i], reductions[i].finish(totals[i]));
-    }
+    for (std::size_t i = 0; i < reduced.size(); ++i)
+      terms.set(reduced[i], totals[i].finish(chunks_before(column_end_ - 1) + 1));
   }
 
   /// Stores, or pushes on their stacks, the outputs of one spread. All their loads come before any store.

@@ -106,6 +106,10 @@ Value Terms::build(int index, const Tile& tile) const {
     case Term::Kind::scalar:
       return scalars_[index];
     case Term::Kind::cast:
+      // Counting in the narrower dtype takes half the instructions.
+      if (const Term& input = nest_->terms[term.inputs[0]];
+          input.kind == Term::Kind::position && term.dtype == int32)
+        return tile.addresses(cursors_[input.source], int32);
       return ops::cast(inputs[0], term.dtype);
     case Term::Kind::finish:
       return Reduction{term.operation, term.dtype}.finish(inputs[0]);

@@ -243,10 +243,11 @@ void Tile::store(const Cursor& cursor, Value values, bool streams, Value guard) 
     }
 }
 
-Value Tile::addresses(const Cursor& cursor) const {
+Value Tile::addresses(const Cursor& cursor, DType dtype) const {
   std::vector<Value> parts;
   for (const Run& run : runs(cursor))
-    parts.push_back(run.address + run.address.builder().lane_numbers(int64, run.lanes) * run.stride);
+    parts.push_back(convert(run.address, dtype) +
+                    run.address.builder().lane_numbers(dtype, run.lanes) * convert(run.stride, dtype));
   return goes_down(cursor.operand) ? turn(concatenate(parts), false) : concatenate(parts);
 }
 

@@ -60,8 +60,8 @@ class Tile {
   ir::Value fetch(Cursor cursor, Spread to, ir::Value detour, Spread from) const;
   /// Only threads for which `guard` holds store, if it is given.
   void store(const Cursor& cursor, ir::Value values, bool streams, ir::Value guard = {}) const;
-  /// The address of each element.
-  ir::Value addresses(const Cursor& cursor) const;
+  /// The address of each element, wrapped into an integer dtype.
+  ir::Value addresses(const Cursor& cursor, DType dtype = int64) const;
   /// Asks for the memory that lies so many bytes beyond the tile's.
   void prefetch(const Cursor& cursor, ir::Value distance) const;
 

@@ -85,7 +85,7 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
                        : fit(floor_pow2(ceil_div(tuning.strided_elements, profile.strided)), 8, 64);
   const int tile = std::min(fit(vectors / ceil_pow2(profile.components), 1, vectors) * native, most);
 
-  Tiling tiling;
+  Tiling tiling{.register_bytes = static_cast<std::uint8_t>(machine.vector_bytes)};
   if (profile.transposes && !reduces && sizes.rows * sizes.columns >= tuning.least_turned_elements) {
     tiling.rows = tiling.lanes = std::min(native, profile.scattered > 1                ? 4
                                                   : is_cheap && profile.scattered == 0 ? 16

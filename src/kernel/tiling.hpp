@@ -31,8 +31,8 @@ struct Tiling {
   int register_levels = 0;
   /// How far ahead along a row a reduction asks for its operands, in bytes.
   std::int16_t prefetch_bytes = 0;
-  /// Fills the struct, whose bytes are part of a key.
-  std::array<std::int8_t, 1> unused{};
+  /// Of a CPU's vectors. A GPU has none.
+  std::uint8_t register_bytes = 0;
 
   bool is_gpu = false;
   /// A warp loads a transposed operand along its memory, and turns it over by exchanges.
@@ -51,6 +51,10 @@ struct Tiling {
   /// The data is far larger than the cache, and should pass it by.
   bool streams = false;
 
+  /// How many lanes of a dtype one instruction takes. A bool is as wide as the comparison that made it.
+  int register_lanes(DType dtype) const {
+    return std::max(register_bytes / itemsize(dtype == bool_ ? int32 : dtype), 1);
+  }
   int width() const { return lanes * runs; }
   int chunk() const { return width() * team_size; }
 };

@@ -22,6 +22,18 @@ Value halve(const Reduction& reduction, Value x, int distance) {
   return reduction.combine(low, half(distance));
 }
 
+/// Makes one register of each two, by combining the lanes that differ in `bit`. The first register's results
+/// take the lanes in which that bit is clear, so half of the operands stay where they are.
+Value merge_registers(const Reduction& reduction, Value x, int bit, int register_lanes) {
+  const auto operand = [&](int flip) {
+    return shuffle(x, x.lanes() / 2, [&](int lane) {
+      return (lane ^ flip) + (lane / register_lanes + ((lane & bit) != 0 ? 1 : 0)) * register_lanes;
+    });
+  };
+  const Value staying = operand(0);
+  return reduction.combine(staying, operand(bit));
+}
+
 /// Within each run of `2 * span` lanes, combines lane `left(i)` of `source` into each lane i of the second
 /// half.
 Value combine_into_second_halves(const Reduction& reduction, Value x, int span, Value source,
@@ -65,9 +77,19 @@ bool Reduction::is_exact() const {
   return !is_floating(dtype) || operation == Operation::minimum || operation == Operation::maximum;
 }
 
-Value Reduction::fold_lanes(Value x, int count) const {
+Value Reduction::fold_lanes(Value x, int count, int register_lanes) const {
+  if (is_exact()) return narrow(x, count, 1);
+  // Once every bit has had its turn, a square of lanes has become one register, in order again.
+  if (count >= register_lanes && x.lanes() >= register_lanes * register_lanes)
+    for (int bit = 1; bit < register_lanes; bit *= 2, count /= 2)
+      x = merge_registers(*this, x, bit, register_lanes);
+  for (; count > 1; count /= 2) x = halve(*this, x, 1);
+  return x;
+}
+
+Value Reduction::narrow(Value x, int count, int kept) const {
   // Combining halves needs no permutation until they share a register.
-  for (; count > 1; count /= 2) x = halve(*this, x, is_exact() ? count / 2 : 1);
+  for (; count > kept; count /= 2) x = halve(*this, x, count / 2);
   return x;
 }
 
@@ -207,6 +229,36 @@ void Stack::push_from(int first_level, Value value, Value turn, ir::Term first_s
 Value Stack::total(int lanes, Value turns, ir::Term first_slot) const {
   return after_subtrees(reduction_, broadcast(reduction_.identity(turns.builder()), lanes), turns,
                         [&](Value level) { return subtree(lanes, level, first_slot); });
+}
+
+RowTotals::RowTotals(ir::Builder& builder, const Team& team, const Tiling& tiling, Reduction reduction)
+    : team_(team), tiling_(tiling), reduction_(reduction) {
+  if (tiling.is_single_chunk) return;
+  if (!reduction.is_exact()) {
+    stack_.emplace(builder, reduction, row_stack_levels, tiling.rows);
+    return;
+  }
+  const int kept = std::min(tiling.register_lanes(reduction.dtype), tiling.lanes);
+  partial_.emplace(broadcast(reduction.identity(builder), tiling.rows * kept));
+}
+
+void RowTotals::add(Value tile, Value chunk) {
+  if (partial_) {
+    const Value so_far = partial_->get();
+    return partial_->set(
+        reduction_.combine(so_far, reduction_.narrow(tile, tiling_.width(), so_far.lanes() / tiling_.rows)));
+  }
+  last_ = team_.fold(reduction_,
+                     reduction_.fold_lanes(tile, tiling_.lanes, tiling_.register_lanes(reduction_.dtype)),
+                     tiling_.runs);
+  if (stack_) stack_->push(last_, chunk);
+}
+
+Value RowTotals::finish(Value chunks) const {
+  if (!partial_) return reduction_.finish(stack_ ? stack_->total(tiling_.rows, chunks) : last_);
+  const Value lanes = partial_->get();
+  return reduction_.finish(
+      team_.fold(reduction_, reduction_.fold_lanes(lanes, lanes.lanes() / tiling_.rows), 1));
 }
 
 Value after_subtrees(const Reduction& reduction, Value x, Value count,

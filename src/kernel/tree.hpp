@@ -1,7 +1,10 @@
 // The one pairwise order, built across lanes, across the threads of a team, and across the turns of a loop.
 #pragma once
 
+#include <optional>
+
 #include "ir/builder.hpp"
+#include "kernel/tiling.hpp"
 #include "twinfold/operation.hpp"
 
 namespace twinfold::kernel {
@@ -20,7 +23,9 @@ struct Reduction {
   bool is_exact() const;
 
   /// Combines each run of `count` adjacent lanes into one.
-  ir::Value fold_lanes(ir::Value x, int count) const;
+  ir::Value fold_lanes(ir::Value x, int count, int register_lanes = 1) const;
+  /// If it is exact, combines each such run into `kept` lanes, in no order.
+  ir::Value narrow(ir::Value x, int count, int kept) const;
   /// Combines `count` rows, which lie one after another in the lanes, into one.
   ir::Value fold_rows(ir::Value x, int count) const;
   /// Running totals within each run of `count` values, which are `width` lanes each.
@@ -83,6 +88,30 @@ class Stack {
   std::int64_t level_bytes_;
   ir::Value address_;
   std::vector<ir::Variable> registers_;
+};
+
+/// Enough for the chunks of the longest row.
+inline constexpr int row_stack_levels = 56;
+
+/// A team's reduction along some rows, a chunk at a time.
+class RowTotals {
+ public:
+  RowTotals(ir::Builder& builder, const Team& team, const Tiling& tiling, Reduction reduction);
+
+  const Reduction& reduction() const { return reduction_; }
+  /// Takes this thread's tile of the chunk with that number.
+  void add(ir::Value tile, ir::Value chunk);
+  /// Each row's total, after so many chunks.
+  ir::Value finish(ir::Value chunks) const;
+
+ private:
+  const Team& team_;
+  const Tiling& tiling_;
+  Reduction reduction_;
+  ir::Value last_;
+  std::optional<Stack> stack_;
+  /// An exact reduction needs no order, so its lanes and threads meet only at the end.
+  std::optional<ir::Variable> partial_;
 };
 
 /// Combines `x` with the subtrees that make up `count` earlier pieces, the nearest first. `subtree` gives the

@@ -74,6 +74,9 @@ struct GpuTuning {
   int product_depth = 32;
   int product_register_levels = 1;
   int product_groups = 2;
+  /// A window of a scatter's table takes one of so many parts of the cache, unless that makes too many.
+  int claim_cache_parts = 3;
+  int claim_windows = 16;
 };
 
 inline constexpr CpuTuning cpu_tuning;

@@ -40,6 +40,18 @@ CheckedMemory::History& CheckedMemory::history_of(const std::byte* place) {
   return recent_page_.second[address % page_bytes];
 }
 
+std::byte* CheckedMemory::touch_atomically(std::uint64_t address, int bytes, int thread) {
+  if (address % bytes != 0) fail<Fault>("{:#x} is not aligned to {} bytes", address, bytes);
+  std::byte* place = locate(ir::Space::global, address, bytes, thread);
+  for (int i = 0; i < bytes; ++i) {
+    History& history = history_of(place + i);
+    if (history.read.phase != 0 || history.written.phase != 0)
+      fail<Fault>("a race at {:#x}, which has had a plain access", address);
+    history.is_atomic = true;
+  }
+  return place;
+}
+
 std::byte* CheckedMemory::touch(ir::Space space, std::uint64_t address, int bytes, int thread, bool writes) {
   std::byte* place = locate(space, address, bytes, thread);
   const auto check_order = [&](Visit earlier, const char* deed) {
@@ -49,7 +61,8 @@ std::byte* CheckedMemory::touch(ir::Space space, std::uint64_t address, int byte
       fail<Fault>("a race at {:#x}, which another thread has {} since the last barrier", address, deed);
   };
   for (int i = 0; i < bytes; ++i) {
-    auto& [read, written] = history_of(place + i);
+    auto& [read, written, is_atomic] = history_of(place + i);
+    if (is_atomic) fail<Fault>("a race at {:#x}, which has been changed atomically", address);
     if (is_scratch(space) && written.phase < first_phase_) {
       if (!writes) fail<Fault>("scratch at {:#x} was never written", address);
       read = written = {};

@@ -17,6 +17,8 @@ class CheckedMemory {
 
   /// Where the bytes are, if this thread may now read or write them.
   std::byte* touch(ir::Space space, std::uint64_t address, int bytes, int thread, bool writes);
+  /// The same for an atomic change of global memory, which races only with plain accesses.
+  std::byte* touch_atomically(std::uint64_t address, int bytes, int thread);
 
  private:
   /// A phase is the time between two of a group's barriers. They are numbered from 1 through the whole
@@ -27,6 +29,7 @@ class CheckedMemory {
   };
   struct History {
     Visit read, written;
+    bool is_atomic = false;
   };
 
   static constexpr std::size_t page_bytes = 1024;

@@ -172,6 +172,12 @@ class Launch {
       case Opcode::scatter:
         transfer(thread, instruction, a, b, c, true);
         break;
+      case Opcode::raise:
+        if (c.empty() || c[0]) {
+          auto& held = *reinterpret_cast<std::int32_t*>(memory_.touch_atomically(a[0], 4, thread.index));
+          held = std::max(held, static_cast<std::int32_t>(b[0]));
+        }
+        break;
       case Opcode::variable:
       case Opcode::read:
         std::ranges::copy(a, result.begin());
