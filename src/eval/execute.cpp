@@ -76,13 +76,13 @@ void commit(const Snapshot& snapshot, const plan::Plan& plan) {
   }
 }
 
-void submit(const Snapshot& snapshot, const std::shared_ptr<const plan::Plan>& plan, Submission& submission) {
+void submit(const Snapshot& snapshot, const std::shared_ptr<const plan::Plan>& plan, std::vector<Use> uses,
+            Submission& submission) {
   Work work;
   work.run = [plan, device = snapshot.device(), addresses = workspace.addresses,
               numbers = std::vector(snapshot.numbers().begin(), snapshot.numbers().end())] {
     run_stages(*plan, device, {addresses, numbers});
   };
-  std::vector<Use> uses = uses_of(snapshot);
   for (int step = 0; step < snapshot.problem().size(); ++step)
     if (!snapshot.node(step).is_pending()) work.sources.emplace_back(&snapshot.node(step));
   for (const plan::Plan::Result& result : plan->results)
@@ -100,10 +100,13 @@ void execute(Snapshot& snapshot, Timing* timing) {
   const AtExit free_temporaries([] { workspace.blocks.clear(); });
   const auto& shared_plan = find_plan_that_fits(snapshot);
   const plan::Plan& plan = *shared_plan;
-  if (Submission* submission = Submission::current();
-      submission != nullptr && submission->wants(snapshot, plan))
-    return submit(snapshot, shared_plan, *submission);
-  await_jobs(snapshot);
+  if (Submission* submission = Submission::current()) {
+    std::vector<Use> uses = uses_of(snapshot);
+    submission->wait_for(snapshot.device());
+    if (Submission::wants(plan, uses)) return submit(snapshot, shared_plan, std::move(uses), *submission);
+  } else {
+    await_jobs(snapshot);
+  }
   try {
     const auto start = timing != nullptr ? Timing::Clock::now() : Timing::Clock::time_point();
     run_stages(plan, snapshot.device(), {workspace.addresses, snapshot.numbers()});

@@ -177,9 +177,8 @@ Submission::~Submission() {
 
 Submission* Submission::current() { return submission; }
 
-bool Submission::wants(const Snapshot& snapshot, const plan::Plan& plan) {
-  wait_for(snapshot.device());
-  return !is_quick(plan) || !obstacles_to(uses_of(snapshot)).empty();
+bool Submission::wants(const plan::Plan& plan, std::span<const Use> uses) {
+  return !is_quick(plan) || !obstacles_to(uses).empty();
 }
 
 void Submission::add(Work work, std::vector<Use> uses) {

@@ -49,8 +49,8 @@ class Submission {
   /// Null if there is none.
   static Submission* current();
 
-  /// Whether the plan had better be a job than run on this thread.
-  bool wants(const Snapshot& snapshot, const plan::Plan& plan);
+  /// Whether the plan had better be a job than run on this thread. If not, no job stands in its way.
+  static bool wants(const plan::Plan& plan, std::span<const Use> uses);
   void add(Work work, std::vector<Use> uses);
   /// Has the submission end only when the device has caught up.
   void wait_for(Device device);

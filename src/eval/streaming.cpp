@@ -1,7 +1,6 @@
 #include "eval/streaming.hpp"
 
 #include <atomic>
-#include <mutex>
 #include <numeric>
 
 #include "core/blocking.hpp"
@@ -100,13 +99,9 @@ void run_stream(const plan::Stream& stream, Device device, const Bindings& bindi
   const Lease lease(device, stream.slots, stream.pinned_bytes);
   runtime::backend(device).wait();
 
-  const std::int64_t chunks = element_count(stream.counts);
-  std::atomic<std::int64_t> next_chunk = 0;
   std::atomic<int> next_slot = 0;
-  std::once_flag first_failure;
-  std::exception_ptr failure;
-  runtime::run_together(stream.threads, [&] {
-    try {
+  try {
+    runtime::share_out(element_count(stream.counts), stream.threads, [&](runtime::Stock& chunks) {
       // While one of a thread's slots is on the link, it works on the other.
       std::vector<Slot> slots;
       for (int i = 0; i < stream.slots / stream.threads; ++i) {
@@ -115,20 +110,17 @@ void run_stream(const plan::Stream& stream, Device device, const Bindings& bindi
       }
       for (std::size_t i = 0, idle = 0; idle < slots.size(); i = (i + 1) % slots.size()) {
         slots[i].finish();
-        if (const std::int64_t chunk = next_chunk++; chunk < chunks) {
-          slots[i].start(chunk);
+        if (const auto chunk = chunks.take(1)) {
+          slots[i].start(chunk->first);
         } else {
           ++idle;
         }
       }
-    } catch (...) {
-      next_chunk = chunks;
-      std::call_once(first_failure, [&] { failure = std::current_exception(); });
-    }
-  });
-  if (!failure) return;
-  drain(lease.channels());
-  std::rethrow_exception(failure);
+    });
+  } catch (...) {
+    drain(lease.channels());
+    throw;
+  }
 }
 
 }  // namespace twinfold::engine

@@ -137,5 +137,45 @@ TEST(ThreadPool, ReturnsOnlyOnceEveryCallHas) {
   }
 }
 
+TEST(ThreadPool, ThrowsAWorkersExceptionOnTheCallerAndGoesOnWorking) {
+  const auto caller = std::this_thread::get_id();
+  for (const bool caller_throws : {false, true}) {
+    std::barrier all_here(3);
+    std::atomic<int> calls = 0;
+    const auto task = [&] {
+      all_here.arrive_and_wait();
+      ++calls;
+      if ((std::this_thread::get_id() == caller) == caller_throws) throw ValueError("on purpose");
+    };
+    EXPECT_THAT([&] { runtime::run_together(3, task); }, fails_with<ValueError>("on purpose"));
+    EXPECT_EQ(calls, 3);
+    EXPECT_NO_THROW(meet(3));
+  }
+}
+
+TEST(ThreadPool, SharesOutEachNumberOnce) {
+  for (const int count : {0, 1, 3, 10'001})
+    for (const int threads : {1, 4})
+      for (const int most : {1, 7, count + 1}) {
+        std::vector<int> visits(count);
+        runtime::share_out(count, threads, [&](runtime::Stock& stock) {
+          while (const auto run = stock.take(most)) {
+            EXPECT_THAT(run->end - run->first, ::testing::AllOf(::testing::Ge(1), ::testing::Le(most)));
+            for (std::int64_t number = run->first; number < run->end; ++number) ++visits.at(number);
+          }
+        });
+        EXPECT_EQ(std::ranges::count(visits, 1), count);
+      }
+}
+
+TEST(ThreadPool, SharesOutNoMoreAfterAFailure) {
+  const auto task = [](runtime::Stock& stock) {
+    while (const auto run = stock.take(1))
+      if (run->first == 100) throw ValueError("on purpose");
+  };
+  // The other threads would never get through so many.
+  EXPECT_THROW(runtime::share_out(std::int64_t{1} << 60, 4, task), ValueError);
+}
+
 }  // namespace
 }  // namespace twinfold::testing

@@ -1,7 +1,6 @@
 #include "runtime/cpu/cpu_backend.hpp"
 
 #include <algorithm>
-#include <atomic>
 
 #include "codegen/codegen.hpp"
 #include "core/blocking.hpp"
@@ -37,22 +36,13 @@ struct CpuKernel final : Kernel {
 
 void run_in_parallel(const CpuKernel& kernel, std::int64_t groups, const std::uint64_t* arguments,
                      int processors) {
-  const auto threads = static_cast<int>(std::min<std::int64_t>(groups, processors));
-  alignas(64) std::atomic<std::int64_t> next = 0;
-  const auto take_groups = [&] {
+  const Blocking blocking;
+  share_out(groups, processors, [&](Stock& stock) {
     // The caller has its scratch already, so a worker without any can leave the work to others.
     std::byte* scratch = thread_scratch(kernel.scratch_bytes);
     if (scratch == nullptr) return;
-    // Long runs of groups come first, for the prefetcher, and short ones last, so that all threads end
-    // together.
-    for (std::int64_t left = groups - next; left > 0; left = groups - next) {
-      const std::int64_t count = std::max<std::int64_t>(1, left / threads / 4);
-      const std::int64_t first = next.fetch_add(count);
-      kernel.run(first, std::min(first + count, groups), arguments, scratch);
-    }
-  };
-  const Blocking blocking;
-  run_together(threads, std::cref(take_groups));
+    while (const auto run = stock.take()) kernel.run(run->first, run->end, arguments, scratch);
+  });
 }
 
 codegen::HostTarget chosen_target() {

@@ -9,6 +9,8 @@
 #include <atomic>
 #include <chrono>
 #include <csignal>
+#include <exception>
+#include <utility>
 
 #include "runtime/locks.hpp"
 
@@ -67,12 +69,23 @@ class ThreadPool {
     finished_.value = 0;
     seats_.value = helpers;
     seats_.wake(helpers);
-    task();
+    call_task();
     const int seated = helpers - std::max(0, seats_.value.exchange(0));
     for (int done = finished_.value; done != seated; done = finished_.value) finished_.wait_while(done);
+    if (!has_failed_) return;
+    has_failed_ = false;
+    std::rethrow_exception(std::exchange(failure_, nullptr));
   }
 
  private:
+  void call_task() noexcept {
+    try {
+      (*task_)();
+    } catch (...) {
+      if (!has_failed_.exchange(true)) failure_ = std::current_exception();
+    }
+  }
+
   /// If the system refuses a thread, the others do its share.
   void grow_to(int workers) {
     // Workers inherit a mask that blocks every signal, which leaves those to the program's own threads.
@@ -92,7 +105,7 @@ class ThreadPool {
       if (const int seats = seats_.value; seats <= 0) {
         seats_.wait_while(seats);
       } else if (seats_.value-- > 0) {
-        (*task_)();
+        call_task();
         ++finished_.value;
         finished_.wake(1);
       }
@@ -103,6 +116,8 @@ class ThreadPool {
   Signal seats_;
   Signal finished_;
   const std::function<void()>* task_ = nullptr;
+  std::atomic<bool> has_failed_ = false;
+  std::exception_ptr failure_;
   int workers_ = 0;
   int generation_ = fork_generation();
 };
@@ -116,6 +131,29 @@ void run_together(int threads, const std::function<void()>& task) {
   const auto lock = hold(Lock::threads);
   if (pool == nullptr || pool->has_lost_its_threads()) pool = new ThreadPool;
   pool->run(threads - 1, task);
+}
+
+std::optional<Stock::Run> Stock::take(std::int64_t most) {
+  const std::int64_t left = count_ - next_;
+  if (left <= 0) return std::nullopt;
+  // Long runs come first, for the prefetcher, and short ones last, so that all threads end together.
+  const std::int64_t length = std::clamp<std::int64_t>(threads_ > 1 ? left / threads_ / 4 : left, 1, most);
+  const std::int64_t first = next_.fetch_add(length);
+  if (first >= count_) return std::nullopt;
+  return Run{first, first + std::min(length, count_ - first)};
+}
+
+void share_out(std::int64_t count, int threads, const std::function<void(Stock&)>& task) {
+  threads = static_cast<int>(std::min<std::int64_t>(count, threads));
+  Stock stock(count, threads);
+  run_together(threads, [&] {
+    try {
+      task(stock);
+    } catch (...) {
+      stock.withdraw();
+      throw;
+    }
+  });
 }
 
 }  // namespace twinfold::runtime
