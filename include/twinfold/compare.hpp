@@ -26,6 +26,8 @@ using Comparison = std::vector<DeviceReport>;
 namespace detail {
 using ArrayFunction = std::function<std::vector<Array>(const std::vector<Array>&)>;
 Comparison compare(const ArrayFunction& function, const std::vector<Array>& inputs);
+/// Three digits and a unit: "12.5 ms".
+std::string format_seconds(double seconds);
 }  // namespace detail
 
 /// Calls `function` many times, fused, on copies of the inputs.

@@ -16,6 +16,7 @@ void bind_compare(nb::module_& module) {
           reports.append(nb::make_tuple(device.name(), first, with_copies, seconds, rate, differing));
         return nb::make_tuple(reports, to_string(comparison));
       });
+  define(module, "format_seconds", detail::format_seconds);
   define(
       module, "environment", +[] {
         nb::dict facts;

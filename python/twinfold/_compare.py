@@ -48,8 +48,8 @@ class Comparison(NamedTuple):
     def __repr__(self) -> str:
         if self.numpy_seconds is None:
             return f"{self.table}NumPy was not timed, since the function does not run in it alone."
-        took, off = self.numpy_seconds * 1e3, self.largest_difference
-        return f"{self.table}NumPy takes {took:.3g} ms, and differs by at most {off:.3g}."
+        took, off = _core.format_seconds(self.numpy_seconds), self.largest_difference
+        return f"{self.table}NumPy takes {took}, and differs by at most {off:.3g}."
 
 
 def _host_copy(value: Any) -> Any:

@@ -51,13 +51,13 @@ std::int64_t count_differing(const Array& a, const Array& b) {
   return count;
 }
 
-std::string readable(double seconds) {
+}  // namespace
+
+std::string detail::format_seconds(double seconds) {
   return seconds < 999.5e-6   ? fmt::format("{:.3g} us", seconds * 1e6)
          : seconds < 999.5e-3 ? fmt::format("{:.3g} ms", seconds * 1e3)
                               : fmt::format("{:.3g} s", seconds);
 }
-
-}  // namespace
 
 Comparison detail::compare(const ArrayFunction& function, const Arrays& inputs) {
   Comparison comparison;
@@ -91,12 +91,13 @@ Comparison detail::compare(const ArrayFunction& function, const Arrays& inputs) 
 }
 
 std::string to_string(const Comparison& comparison) {
+  using detail::format_seconds;
   constexpr std::string_view row = "{:8}{:>12}{:>13}{:>12}{:>13}{:>11}\n";
   std::string text =
       fmt::format(row, "device", "first call", "with copies", "resident", "bandwidth", "differing");
   for (const DeviceReport& report : comparison)
-    text += fmt::format(row, report.device, readable(report.first_seconds),
-                        readable(report.seconds_with_copies), readable(report.seconds),
+    text += fmt::format(row, report.device, format_seconds(report.first_seconds),
+                        format_seconds(report.seconds_with_copies), format_seconds(report.seconds),
                         fmt::format("{:.1f} GB/s", report.bytes_per_second / 1e9), report.differing);
   return text;
 }

@@ -63,11 +63,6 @@ def _crossovers(results: Results) -> dict[str, int | None]:
     }
 
 
-def _readable(seconds: float) -> str:
-    scale, unit = (1e6, "µs") if seconds < 999.5e-6 else (1e3, "ms") if seconds < 0.9995 else (1, "s")
-    return f"{seconds * scale:.3g} {unit}"
-
-
 def _show(expression: Expression, results: Results) -> None:
     series = _series(results)
     table = Table(title=Text(expression.text[:200]), box=None)
@@ -77,7 +72,7 @@ def _show(expression: Expression, results: Results) -> None:
         difference = comparison.largest_difference
         table.add_row(
             f"{size:,}",
-            *(_readable(times[i]) for times in series.values()),
+            *(tw._core.format_seconds(times[i]) for times in series.values()),
             str(sum(report.differing for report in comparison.devices)),
             "-" if difference is None else f"{difference:.2g}",
         )
