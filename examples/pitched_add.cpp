@@ -22,7 +22,7 @@ int main() try {
 
     int wrong = 0;
     for (int i = 0; i < rows * columns; ++i) wrong += ys[i] != (i % 2 == 0 ? 2 * i : 0) ? 1 : 0;
-    std::cout << device.name() << ": rows " << y.strides()[0] << " bytes apart, " << wrong << " wrong\n";
+    std::cout << device.name() << ": rows " << y.pitch() << " bytes apart, " << wrong << " wrong\n";
     if (wrong != 0) return 1;
   }
 } catch (const std::exception& error) {

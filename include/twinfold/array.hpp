@@ -40,6 +40,8 @@ class Array {
   const Shape& shape() const;
   /// In bytes, as in NumPy.
   const Dims& strides() const;
+  /// The bytes from one row to the next in what a raw kernel is given for this array.
+  std::int64_t pitch() const;
   int ndim() const { return shape().size(); }
   std::int64_t size() const;
   DType dtype() const;

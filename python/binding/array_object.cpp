@@ -82,6 +82,7 @@ void bind_array(nb::module_& module) {
   static std::array properties{
       property<&Array::shape>("shape", "The length of each axis."),
       property<&Array::strides>("strides", "The step along each axis, in bytes."),
+      property<&Array::pitch>("pitch", "The bytes from one row to the next, as a raw kernel sees them."),
       property<&Array::ndim>("ndim", "The number of axes."),
       property<&Array::size>("size", "The number of elements."),
       property<&Array::dtype>("dtype", "The type of the elements, as a NumPy dtype."),

@@ -77,13 +77,6 @@ def _flags(x: Array) -> Any:
     return np.lib.stride_tricks.as_strided(stand_in, x.shape, x.strides, writeable=not x.is_read_only).flags
 
 
-def _pitch(x: Array) -> int:
-    """The bytes from one row to the next, as a raw kernel sees them: other views reach it as dense copies."""
-    dense = x.shape[-1] * x.dtype.itemsize
-    keeps_rows = _core.memory_of(x) == "pitched" and (x.shape[-1] == 1 or x.strides[-1] == x.dtype.itemsize)
-    return max(x.strides[-2], dense) if keeps_rows else dense
-
-
 def to_device(x: Array, device: DeviceLike, /, *, stream: None = None) -> Array:
     """This array if it is on `device` already, else a copy there."""
     if stream is not None:
@@ -177,7 +170,6 @@ _SPECIAL: dict[str, Any] = {
     "itemsize": property(lambda x: x.dtype.itemsize, doc="The bytes in one element."),
     "memory": property(_core.memory_of, doc="The kind of memory, as `empty` names it."),
     "nbytes": property(lambda x: x.size * x.dtype.itemsize, doc="The bytes in all the elements."),
-    "pitch": property(_pitch),
     "real": property(conjugate),
     "to_device": to_device,
 }

@@ -13,6 +13,20 @@ __global__ void pitched_add(int* y, size_t y_pitch, const int* x, size_t x_pitch
   if (row < rows && column < columns) y[row * y_pitch / 4 + column] += x[row * x_pitch / 4 + column];
 }
 
+/// Its pointers need more alignment, and neither is const.
+__global__ void pitched_pairs(int2* y, size_t y_pitch, int2* x, size_t x_pitch, int rows, int columns) {
+  const int pair = threadIdx.x, row = threadIdx.y;
+  if (row >= rows || 2 * pair >= columns) return;
+  const int2 from = x[row * x_pitch / 8 + pair];
+  int2& to = y[row * y_pitch / 8 + pair];
+  to = make_int2(to.x + from.x, to.y + from.y);
+}
+
+__global__ void twins(int* before, int2* pair, int* after) {
+  before[0] = 5;
+  after[1] = 7;
+}
+
 namespace tiled {
 
 template <class T, int side>
