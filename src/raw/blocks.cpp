@@ -1,14 +1,15 @@
 #include "raw/blocks.hpp"
 
-#include <atomic>
 #include <boost/context/fiber.hpp>
-#include <mutex>
+#include <deque>
 #include <vector>
 
 #include "core/blocking.hpp"
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
 #include "raw/checker.hpp"
+#include "raw/stack.hpp"
+#include "raw/trap.hpp"
 #include "runtime/cpu/thread_pool.hpp"
 
 namespace twinfold::raw {
@@ -19,8 +20,6 @@ using twinfold_raw::Meeting;
 using twinfold_raw::Run;
 using twinfold_raw::Wait;
 
-/// CUDA allows a thread 512 KiB. The odd size keeps the stacks' tops out of each other's cache sets.
-constexpr std::size_t stack_bytes = (576 << 10) + 320;
 constexpr std::int64_t least_parallel_threads = 2048;
 
 /// A host thread's memory, kept between launches. Pages that are never touched cost nothing.
@@ -30,14 +29,14 @@ struct Memory {
   };
 
   std::unique_ptr<Shared> shared = std::make_unique_for_overwrite<Shared>();
-  std::vector<std::unique_ptr<std::byte[]>> stacks;
+  std::deque<Stack> stacks;
 };
 
 /// Lends a fiber a stack that something else owns.
 struct BorrowedStack {
-  context::stack_context allocate() const { return {.size = stack_bytes, .sp = bottom + stack_bytes}; }
+  context::stack_context allocate() const { return {.size = Stack::bytes, .sp = stack->top()}; }
   void deallocate(context::stack_context&) const {}
-  std::byte* bottom;
+  const Stack* stack;
 };
 
 class Scheduler : Run {
@@ -61,11 +60,33 @@ class Scheduler : Run {
                                           bytes, kind, code);
     };
     stop = [](Run* run, const char* reason, int line) {
+      Stack::probe();
       fail<KernelError>("line {}: {} in {}", line, reason, static_cast<Scheduler*>(run)->current_thread());
     };
   }
 
   void run(std::int64_t first, std::int64_t end) {
+    const auto body = [&] { take_turns(first, end); };
+    if (const std::optional<Fault> fault = trap_.run(std::cref(body))) abandon(*fault);
+  }
+
+ private:
+  struct Request {
+    Wait kind;
+    unsigned mask;
+    unsigned long long value;
+    int line;
+  };
+  struct Waiter {
+    context::fiber fiber;
+    int thread;
+    const Stack* stack;
+    Request request;
+  };
+
+  std::string current_thread() const { return describe_thread(geometry_, block_number, thread_number); }
+
+  void take_turns(std::int64_t first, std::int64_t end) {
     while (first < end) {
       waiting_.clear();
       if (!start(first, end, 0)) return;
@@ -81,28 +102,27 @@ class Scheduler : Run {
     }
   }
 
- private:
-  struct Request {
-    Wait kind;
-    unsigned mask;
-    unsigned long long value;
-    int line;
-  };
-  struct Waiter {
-    context::fiber fiber;
-    int thread;
-    std::byte* stack;
-    Request request;
-  };
-
-  std::string current_thread() const { return describe_thread(geometry_, block_number, thread_number); }
+  [[noreturn]] void abandon(const Fault& fault) {
+    // Destroying a fiber would unwind its stack, which the kernel may have damaged. Fibers own nothing.
+    std::construct_at(&scheduler_);
+    for (Waiter& waiter : waiting_) std::construct_at(&waiter.fiber);
+    if (fault.signal == SIGFPE) fail<KernelError>("an integer division by zero, or one that overflows");
+    if (fault.signal == SIGILL)
+      fail<KernelError>("an illegal instruction, which a compiler puts where behaviour is undefined");
+    if (fault.address && std::ranges::any_of(memory_->stacks, [&](const Stack& stack) {
+          return stack.guards(*fault.address);
+        }))
+      fail<KernelError>("a stack overflow: a thread has 512 KiB for its local variables and calls");
+    fail<KernelError>("an illegal memory access{}{}",
+                      fault.address ? fmt::format(" at {:#x}", *fault.address) : "",
+                      checker_ == nullptr ? "; launch with check to find the line" : "");
+  }
 
   /// Runs threads on a new fiber. True if one has had to wait.
   bool start(std::int64_t first, std::int64_t end, int thread) {
     auto& stacks = memory_->stacks;
-    if (stacks.size() == waiting_.size())
-      stacks.push_back(std::make_unique_for_overwrite<std::byte[]>(stack_bytes));
-    std::byte* const stack = stacks[waiting_.size()].get();
+    if (stacks.size() == waiting_.size()) stacks.emplace_back(stacks.size());
+    const Stack* const stack = &stacks[waiting_.size()];
     Waiter waiter{{std::allocator_arg, BorrowedStack{stack},
                    [=, this](context::fiber&& scheduler) {
                      scheduler_ = std::move(scheduler);
@@ -124,15 +144,19 @@ class Scheduler : Run {
 
   void resume(Waiter& waiter) {
     current_ = &waiter;
+    trap_.arm();
     waiter.fiber = std::move(waiter.fiber).resume();
+    trap_.disarm();
     if (error_) std::rethrow_exception(error_);
   }
 
   /// On a thread's fiber.
   const Meeting* suspend(const Request& request) {
-    if (request.kind != Wait::block && (request.mask >> thread_number % warp_size & 1) == 0)
+    if (request.kind != Wait::block && (request.mask >> thread_number % warp_size & 1) == 0) {
+      Stack::probe();
       fail<KernelError>("line {}: the mask {:#x} leaves out {} itself", request.line, request.mask,
                         current_thread());
+    }
     current_->thread = thread_number;
     current_->request = request;
     scheduler_ = std::move(scheduler_).resume();
@@ -140,7 +164,8 @@ class Scheduler : Run {
   }
 
   void check(const std::byte* address, std::size_t bytes, twinfold_raw::Touch kind, const void* code) {
-    if (address >= current_->stack && address < current_->stack + stack_bytes) return;
+    Stack::probe();
+    if (current_->stack->holds(address)) return;
     checker_->touch({address, bytes}, kind, block_number, thread_number, code);
   }
 
@@ -207,6 +232,7 @@ class Scheduler : Run {
   const runtime::Geometry& geometry_;
   Checker* checker_;
   Memory* memory_;
+  Trap trap_;
   Meeting meeting_{};
   std::exception_ptr error_;
   context::fiber scheduler_;
@@ -231,28 +257,15 @@ void run_blocks(twinfold_raw::Entry entry, const runtime::Geometry& geometry, vo
                 Checker* checker) {
   const std::int64_t blocks = geometry.blocks();
   const bool is_parallel = checker == nullptr && blocks >= least_parallel_threads / geometry.threads();
-  const auto threads = static_cast<int>(
-      std::min<std::int64_t>(is_parallel ? blocks : 1, runtime::backend(cpu).machine().processors));
-  std::atomic<std::int64_t> next = 0;
-  std::once_flag first_failure;
-  std::exception_ptr failure;
   const Blocking blocking;
-  runtime::run_together(threads, [&] {
-    try {
-      const DefaultFloatMode float_mode;
-      Scheduler scheduler(entry, geometry, arguments, checker);
-      for (std::int64_t left = blocks - next; left > 0; left = blocks - next) {
-        const std::int64_t count = threads == 1 ? left : std::max<std::int64_t>(1, left / threads / 4),
-                           first = next.fetch_add(count);
-        scheduler.run(first, std::min(first + count, blocks));
-      }
-    } catch (const std::exception&) {
-      next = blocks;
-      std::call_once(first_failure, [&] { failure = std::current_exception(); });
-    }
-  });
-  std::fflush(stdout);
-  if (failure) std::rethrow_exception(failure);
+  // What the kernel printed is flushed even if it fails.
+  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> output(stdout, std::fflush);
+  runtime::share_out(blocks, is_parallel ? runtime::backend(cpu).machine().processors : 1,
+                     [&](runtime::Stock& stock) {
+                       const DefaultFloatMode float_mode;
+                       Scheduler scheduler(entry, geometry, arguments, checker);
+                       while (const auto run = stock.take()) scheduler.run(run->first, run->end);
+                     });
 }
 
 }  // namespace twinfold::raw

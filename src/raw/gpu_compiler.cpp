@@ -1,38 +1,31 @@
 // Compiling a raw module with NVRTC, and launching its kernels on a GPU.
 #include <fmt/ranges.h>
 
-#include <algorithm>
-
 #include "core/fail.hpp"
 #include "raw/nvrtc.hpp"
 #include "raw/signature.hpp"
-#include "runtime/compile.hpp"
 
 namespace twinfold::raw {
 namespace {
 
-/// Two symbols for each name, a line each: the kernel's and its probe's. Then the cubin.
+/// Two symbols for each name, a line each: the kernel's and its probe's. Then the code.
 std::string build(const Source& source, std::span<const std::string> names, runtime::CudaVersions versions) {
-  std::vector<std::string> options = source.options, expressions;
-  const auto by_default = [&](std::string_view stem, std::string option) {
-    if (std::ranges::none_of(options,
-                             [&](const std::string& own) { return own.find(stem) != std::string::npos; }))
-      options.push_back(std::move(option));
-  };
-  by_default("-arch", fmt::format("-arch=sm_{}", versions.compute_capability));
-  by_default("-std=", "-std=c++17");
-  if (std::ranges::none_of(options, [](const std::string& own) { return own.ends_with("-use_fast_math"); }))
-    by_default("-fmad", "--fmad=false");
+  std::vector<std::string> options, expressions;
+  for (const Option& option : source.options()) options.push_back(option.as_given);
+  if (!source.option("arch")) options.push_back(fmt::format("-arch=sm_{}", versions.compute_capability));
+  if (!source.option("std")) options.emplace_back("-std=c++17");
+  if (!source.option("fmad") && !source.contracts()) options.emplace_back("--fmad=false");
   for (const std::string& name : names) {
     expressions.push_back(name);
     expressions.push_back(
         fmt::format("twinfold_raw::probe<twinfold_raw::Signature<decltype(&{})>::Type>", name));
   }
-  const nvrtc::Output output = nvrtc::compile(
-      versions.driver_major,
-      fmt::format("#include <stdint.h>\n{}#line 1 \"kernel.cu\"\n{}\n", signature_text, source.text),
-      expressions, options);
-  return fmt::format("{}\n{}", fmt::join(output.symbols, "\n"), output.cubin);
+  const nvrtc::Output output =
+      nvrtc::compile(versions.driver_major,
+                     fmt::format("#include <stdint.h>\n{}{}#line 1 \"kernel.cu\"\n{}\n", signature_text,
+                                 source.preamble(), source.text()),
+                     expressions, options);
+  return fmt::format("{}\n{}", fmt::join(output.symbols, "\n"), output.code);
 }
 
 class GpuFunction final : public Function {
@@ -45,9 +38,11 @@ class GpuFunction final : public Function {
 
   void launch(const runtime::Geometry& geometry, std::span<std::uint64_t> words,
               std::span<const Region>) const override {
-    std::vector<void*> arguments(words.size());
-    std::ranges::transform(words, arguments.begin(), [](std::uint64_t& word) { return &word; });
-    kernel_(geometry, arguments.data());
+    try {
+      kernel_(geometry, addresses_of(words).data());
+    } catch (const ValueError& error) {
+      fail<ValueError>("{}: {}", name, error.what());
+    }
   }
 
  private:
@@ -59,11 +54,10 @@ class GpuFunction final : public Function {
 Functions compile_for_gpu(const Source& source, std::span<const std::string> names, Device device) {
   runtime::Backend& backend = runtime::backend(device);
   const runtime::CudaVersions versions = backend.cuda_versions();
-  std::optional<std::string> key = source.key(names);
-  if (key)
-    *key +=
-        fmt::format("\nsm_{} NVRTC {}", versions.compute_capability, nvrtc::version(versions.driver_major));
-  const std::string code = runtime::cached_code(key, [&] { return build(source, names, versions); });
+  const std::string code = source.cached_code(
+      names,
+      fmt::format("sm_{} NVRTC {}", versions.compute_capability, nvrtc::version(versions.driver_major)),
+      [&] { return build(source, names, versions); });
 
   std::vector<std::string> symbols, probes;
   std::size_t start = 0;

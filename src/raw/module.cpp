@@ -1,7 +1,5 @@
 #include "raw/module.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
 #include "core/blocking.hpp"
@@ -9,47 +7,6 @@
 #include "raw/signature.hpp"
 
 namespace twinfold::raw {
-namespace {
-
-constexpr std::size_t most_source_bytes = 16 << 20;
-
-bool includes_own_files(std::string_view text) {
-  for (std::size_t at = text.find("include"); at != std::string_view::npos;
-       at = text.find("include", at + 1)) {
-    const std::string_view rest = text.substr(std::min(text.find_first_not_of(" \t", at + 7), text.size()));
-    if (rest.starts_with('"') || rest.starts_with("</")) return true;
-  }
-  return false;
-}
-
-void check_text(std::string_view what, std::string_view text) {
-  if (text.size() > most_source_bytes)
-    fail<ValueError>("RawModule: {} is over {} MiB", what, most_source_bytes >> 20);
-  if (text.find('\0') != std::string_view::npos)
-    fail<ValueError>("RawModule: {} holds a null character", what);
-}
-
-}  // namespace
-
-std::optional<std::string> Source::key(std::span<const std::string> names) const {
-  const auto reads_files = [](const std::string& option) {
-    return option.starts_with("-I") || option.find("include") != std::string::npos;
-  };
-  if (std::ranges::any_of(options, reads_files) || includes_own_files(text)) return {};
-  return fmt::format("{}\n{}\n{}", options, names, text);
-}
-
-Module::Module(Source source) : source_(std::move(source)) {
-  // Some editors start a file with a byte order mark, which a compiler takes only at the very top.
-  if (source_.text.starts_with("\xef\xbb\xbf")) source_.text.erase(0, 3);
-  check_text("the source", source_.text);
-  for (const std::string& option : source_.options) {
-    check_text("an option", option);
-    if (!option.starts_with('-'))
-      fail<ValueError>("RawModule: the option {:?} does not start with '-'; join a value to its option",
-                       option);
-  }
-}
 
 void Module::announce(const std::string& name) {
   const auto is_allowed = [](unsigned char c) {
@@ -90,7 +47,7 @@ void Module::compile(std::span<const std::string> names, Device device, bool che
       device.is_cpu() ? compile_for_cpu(source_, names, checks) : compile_for_gpu(source_, names, device);
   for (std::size_t i = 0; i < names.size(); ++i) {
     functions[i]->name = names[i];
-    label_parameters(source_.text, names[i], functions[i]->parameters);
+    label_parameters(source_.text(), names[i], functions[i]->parameters);
     compiled[names[i]] = functions[i];
   }
 }

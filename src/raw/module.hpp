@@ -1,23 +1,16 @@
-// A user's CUDA source, and its kernels as compiled for each device.
+// The kernels of a user's CUDA source, as compiled for each device.
 #pragma once
 
+#include <algorithm>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <vector>
 
+#include "raw/source.hpp"
 #include "runtime/backend.hpp"
 
 namespace twinfold::raw {
-
-struct Source {
-  std::string text;
-  std::vector<std::string> options;
-
-  /// What the compiled code depends on, other than the compiler. Nothing if that includes the user's own
-  /// files.
-  std::optional<std::string> key(std::span<const std::string> names) const;
-};
 
 struct Parameter {
   enum class Passing : std::uint8_t { value, pointer, const_pointer };
@@ -50,6 +43,13 @@ class Function {
   std::vector<Parameter> parameters;
 };
 
+/// Both devices take a kernel's arguments in this form.
+inline std::vector<void*> addresses_of(std::span<std::uint64_t> words) {
+  std::vector<void*> addresses(words.size());
+  std::ranges::transform(words, addresses.begin(), [](std::uint64_t& word) { return &word; });
+  return addresses;
+}
+
 using Functions = std::vector<std::shared_ptr<Function>>;
 
 /// These give a function for each name, with no labels yet.
@@ -58,7 +58,7 @@ Functions compile_for_gpu(const Source& source, std::span<const std::string> nam
 
 class Module {
  public:
-  explicit Module(Source source);
+  explicit Module(Source source) : source_(std::move(source)) {}
 
   /// Has the name compiled along with the next that is needed.
   void announce(const std::string& name);

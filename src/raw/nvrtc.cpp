@@ -89,7 +89,7 @@ Output compile(int driver_major, const std::string& source, std::span<const std:
     std::size_t size = 0;
     must(get_size, program, &size);
     std::string text(size, '\0');
-    must(get, program, text.data());
+    if (size > 0) must(get, program, text.data());
     return text;
   };
 
@@ -102,6 +102,10 @@ Output compile(int driver_major, const std::string& source, std::span<const std:
                        fetch("nvrtcGetProgramLogSize", "nvrtcGetProgramLog").c_str());
 
   Output output{fetch("nvrtcGetCUBINSize", "nvrtcGetCUBIN"), {}};
+  if (output.code.empty()) output.code = fetch("nvrtcGetPTXSize", "nvrtcGetPTX");
+  if (output.code[0] == '\0')
+    fail<CompileError>(
+        "RawModule: with these options NVRTC makes neither a cubin nor PTX; leave out -dlto and -optix-ir");
   for (const std::string& expression : expressions) {
     const char* symbol = nullptr;
     must("nvrtcGetLoweredName", program, expression.c_str(), &symbol);

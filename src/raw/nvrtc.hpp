@@ -8,7 +8,8 @@
 namespace twinfold::raw::nvrtc {
 
 struct Output {
-  std::string cubin;
+  /// A cubin, or PTX if the options name a virtual architecture.
+  std::string code;
   /// The symbol for each of the name expressions.
   std::vector<std::string> symbols;
 };

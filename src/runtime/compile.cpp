@@ -19,17 +19,16 @@ const DiskCache& disk_cache() {
 
 }  // namespace
 
-std::string cached_code(const std::optional<std::string>& key, const std::function<std::string()>& generate) {
-  const std::string whole_key = fmt::format("{}\n{}", codegen::compiler_identity(), key.value_or(""));
-  if (auto code = key ? disk_cache().find(whole_key) : std::nullopt) {
-    ++counters.disk_hits;
-    return *code;
-  }
-  std::string code = generate();
-  ++counters.compiles;
-  if (key) disk_cache().store(whole_key, code);
-  return code;
+Code cached_code(const std::optional<std::string>& key, const std::function<std::string()>& generate) {
+  if (!key) return {generate(), false};
+  const std::string whole_key = fmt::format("{}\n{}", codegen::compiler_identity(), *key);
+  if (auto found = disk_cache().find(whole_key)) return {std::move(*found), true};
+  std::string bytes = generate();
+  disk_cache().store(whole_key, bytes);
+  return {std::move(bytes), false};
 }
+
+void count_compilation(bool from_disk) { ++(from_disk ? counters.disk_hits : counters.compiles); }
 
 std::unique_ptr<Kernel> compile_cached(
     const ir::Program& program, std::string_view target, const std::function<std::string()>& generate,
@@ -40,15 +39,9 @@ std::unique_ptr<Kernel> compile_cached(
   // LLVM has locks of its own, which a fork must not catch held.
   const auto lock = hold(Lock::compiler);
 
-  const std::string key = fmt::format("{}\n{}\n{}", codegen::compiler_identity(), target, to_string(program));
-  if (const auto code = disk_cache().find(key)) {
-    auto kernel = load(*code);
-    kernel->from_disk = true;
-    return kernel;
-  }
-  const std::string code = generate();
-  auto kernel = load(code);
-  disk_cache().store(key, code);
+  const Code code = cached_code(fmt::format("{}\n{}", target, to_string(program)), generate);
+  auto kernel = load(code.bytes);
+  kernel->from_disk = code.from_disk;
   return kernel;
 }
 

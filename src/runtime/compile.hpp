@@ -8,14 +8,22 @@
 
 namespace twinfold::runtime {
 
-/// Loads the program's code from the disk cache, or else generates it, stores it there and loads it.
-/// `target` names everything that the code depends on, other than the program and the compiler.
+struct Code {
+  std::string bytes;
+  bool from_disk;
+};
+
+/// The code in the disk cache under `key`, or else what `generate` gives, which is stored there. Without a
+/// key the cache is left out.
+Code cached_code(const std::optional<std::string>& key, const std::function<std::string()>& generate);
+
+/// Adds a hit or a compilation to `counters`.
+void count_compilation(bool from_disk);
+
+/// Loads a program's `cached_code`. `target` names everything that the code depends on, other than the
+/// program and the compiler.
 std::unique_ptr<Kernel> compile_cached(
     const ir::Program& program, std::string_view target, const std::function<std::string()>& generate,
     const std::function<std::unique_ptr<Kernel>(const std::string&)>& load);
-
-/// The code in the disk cache under `key`, or else what `generate` gives, which is stored there. Without a
-/// key the cache is left out. It counts as a hit or as a compilation.
-std::string cached_code(const std::optional<std::string>& key, const std::function<std::string()>& generate);
 
 }  // namespace twinfold::runtime

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "runtime/backend.hpp"
+#include "runtime/compile.hpp"
 #include "runtime/counters.hpp"
 
 namespace twinfold::runtime {
@@ -62,7 +63,7 @@ class CountingBackend final : public Backend {
 
   std::unique_ptr<Kernel> compile(const ir::Program& program) override {
     auto kernel = inner_->compile(program);
-    ++(kernel->from_disk ? counters.disk_hits : counters.compiles);
+    count_compilation(kernel->from_disk);
     return kernel;
   }
 

@@ -2,17 +2,23 @@
 
 import ctypes
 import functools
+import platform
+import shutil
+import signal
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import twinfold as tw
-from support import assert_same, data
+from support import assert_same, data, run_python, start_python
 
+SOURCES = Path(__file__).parents[1] / "cuda"
 NAMES = [
     "scale",
     "pitched_add",
+    "pitched_pairs",
+    "twins",
     "tiled::product",
     "shared_sums",
     "shuffle_sums",
@@ -25,7 +31,7 @@ TRANSPOSE = "tiled::transpose<double, 16>"
 
 @pytest.fixture(scope="module")
 def kernels():
-    module = tw.RawModule((Path(__file__).parents[1] / "cuda/kernels.cu").read_text())
+    module = tw.RawModule((SOURCES / "kernels.cu").read_text())
     return {name: module.get_function(name) for name in [*NAMES, TRANSPOSE]}
 
 
@@ -54,13 +60,49 @@ def test_pitched_add(run, place):
     assert_same(np.asarray(y.to_device("cpu")), values[0] + values[1])
 
 
-@pytest.mark.parametrize("part", [np.s_[:, :5], np.s_[::2], np.s_[::-1], np.s_[:, ::2]], ids=str)
-def test_the_pitch_of_a_view_is_the_one_that_the_kernel_sees(run, place, part):
-    whole, expected = tw.ones((6, 8), tw.int32, device=place["device"], memory="pitched"), np.ones((6, 8))
-    view = whole[part]
-    run("pitched_add", view, view.pitch, view, view.pitch, *view.shape, block=(8, 8))
-    expected[part] = 2
-    assert whole.tolist() == expected.tolist()
+PARTS = [
+    np.s_[:], np.s_[::2], np.s_[::-1], np.s_[:, 1:], np.s_[:, ::2], np.s_[:, 2], np.s_[..., 1:5],
+    np.s_[..., ::2], np.s_[:, :, None], np.s_[1, ::-1], np.s_[1, 1::2, 3:7], np.s_[1, 2]
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("part", PARTS, ids=str)
+@pytest.mark.parametrize("use", ["plain", "vectors", "directed", "from the host"])
+def test_the_pitch_of_a_view_is_the_one_that_the_kernel_sees(run, place, part, use):
+    values, home = data(1, (2, 4, 6, 8), "int32"), "cpu" if use == "from the host" else place["device"]
+    x, y = (tw.empty((4, 6, 8), tw.int32, device=home, memory="pitched") for _ in values)
+    x[...], y[...] = values
+    source, target = x[part], y[part]
+    columns = source.shape[-1]
+    run(
+        "pitched_pairs" if use in ("vectors", "directed") else "pitched_add",
+        target,
+        target.pitch,
+        tw.In(source) if use == "directed" else source,
+        source.pitch,
+        source.size // columns,
+        columns,
+        block=(8, 24),
+    )
+    values[1][part] += values[0][part]
+    assert [x.tolist(), y.tolist()] == values.tolist()
+
+
+def test_the_pitch_is_the_arrays_own_wherever_a_kernel_could_take_it(device):
+    x = tw.empty((4, 6, 8), tw.int32, device=device, memory="pitched")
+    kept = [x, x[1], x[..., 1:], x[:, ::2], x[:, 2]]
+    assert [view.pitch for view in kept] == (
+        [32, 32, 28, 32, 32] if device.is_cpu else [512, 512, 512, 1024, 3072]
+    )
+    assert [view.pitch for view in (x[::2], x[:, ::-1], x.T, x[0, 0], x[0, 0, 0])] == [32, 32, 16, 32, 4]
+
+
+def test_one_view_stays_one_when_only_one_of_its_pointers_needs_a_copy(run, place):
+    x = tw.zeros(4, tw.int32, device=place["device"])
+    run("twins", x[1:3], x[1:3], x[1:3], block=1)
+    assert x.tolist() == [0, 5, 7, 0]
+    with pytest.raises(ValueError, match="overlap and are both written"):
+        run("twins", x[:2], x[1:3], x[2:], block=1)
 
 
 def test_tiled_transpose_and_product(run):
@@ -157,6 +199,53 @@ def test_a_compile_error_has_the_users_line_and_options_stay_text(place):
     assert x[0] == 13
 
 
+def test_options_mean_the_same_in_every_spelling(place, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "here.h").write_text("#define HERE 0")
+    (headers := tmp_path / "headers").mkdir()
+    (headers / "first.h").write_text("__device__ int first() { return threadIdx.x + 100; }")
+    (headers / "second.h").write_text("#define SECOND 1000")
+    source = """#include "second.h"
+        #include "here.h"
+        __global__ void k(T* x) {
+          assert(HERE);
+        #ifndef GONE
+          x[0] = A + B + C + first() + SECOND; x[1] = x[1] * x[1] - 1;
+        #endif
+        }"""
+    options = ["-D=A=1", "-D B=2", "--define-macro=C=4", "-DGONE", "--undefine-macro=GONE", "-DX=-arch-fmad"]
+    options += ["-DT=float", "-DNDEBUG", f"--include-path={headers}", f"--pre-include={headers / 'first.h'}"]
+    for more in [], ["--use_fast_math", "--fmad=false"], ["-arch=compute_75"]:
+        x = np.array([0, 1 + 2**-12], "float32")
+        tw.RawModule(source, options + more).get_function("k")(x, block=1, **place)
+        assert x.tolist() == [1107, 2**-11]
+
+
+def test_a_source_is_refused_past_16_mib():
+    tw.RawModule(" " * 2**24)
+    with pytest.raises(ValueError, match="the source is over 16 MiB"):
+        tw.RawModule(" " * (2**24 + 1))
+
+
+def test_a_kernel_takes_4_kib_of_parameters(place):
+    parameters = "".join(f", long p{i}" for i in range(511))
+    kernel = tw.RawModule(f"__global__ void k(long* x{parameters}) {{ *x = p1 + p510; }}").get_function("k")
+    x = np.zeros(1, "int64")
+    kernel(x, *range(511), block=1, **place)
+    assert x[0] == 511
+
+
+def test_static_and_dynamic_shared_memory_may_pass_48_kib_together(place):
+    source = """__global__ void k(int* x, int n) {
+          __shared__ int fixed[10000];
+          extern __shared__ int sized[];
+          fixed[n] = 1; sized[n] = 2; __syncthreads(); *x = fixed[*x] + sized[*x];
+        }"""
+    x = np.array([3000], "int32")
+    tw.RawModule(source).get_function("k")(x, 3000, block=1, shared=16 << 10, **place)
+    assert x[0] == 3
+
+
 FAULTY = """
 __global__ void same_place(float* y, const float* x) { y[1] = x[threadIdx.x]; }
 __global__ void past_the_end(float* y, const float* x) { y[threadIdx.x] = x[threadIdx.x + 1]; }
@@ -177,7 +266,9 @@ FAULTS = {
 }
 
 
-def test_checking_finds_each_fault_and_writes_nothing():
+@pytest.mark.parametrize("compiler", ["c++", "clang++-22"])
+def test_checking_finds_each_fault_and_writes_nothing(compiler, monkeypatch):
+    monkeypatch.setenv("TWINFOLD_CXX", shutil.which(compiler) or pytest.skip(f"no {compiler}"))
     module, y = tw.RawModule(FAULTY), np.zeros(64, "float32")
     for name, kernel in {name: module.get_function(name) for name in FAULTS}.items():
         with pytest.raises(tw.KernelError, match=FAULTS[name]):
@@ -193,3 +284,78 @@ def test_printf_reaches_standard_output(place, capfd):
     tw.synchronize(place["device"])
     ctypes.CDLL(None).fflush(None)
     assert capfd.readouterr().out == "n = 7\n"
+
+
+CRASHING = (SOURCES / "crashing.cu").read_text()
+CRASHES = {
+    **dict.fromkeys(["wild", "wild_later", "wild_copy", "wild_text"], "illegal memory access"),
+    **dict.fromkeys(["recurses", "recurses_printing", "large_frame"], "stack overflow"),
+    # Elsewhere it gives 0.
+    **({"divides": "division by zero"} if platform.machine() == "x86_64" else {}),
+}
+CRASH_SETUP = """
+    import ctypes, faulthandler, numpy as np, pytest, twinfold as tw
+    from test_raw import CRASHES, CRASHING
+
+    module, x, kept = tw.RawModule(CRASHING), np.zeros(64, "int32"), tw.arange(9, device="cpu") * 2
+    kernels = {name: module.get_function(name) for name in [*CRASHES, "sound"]}
+"""
+
+
+def test_a_fault_on_the_cpu_is_an_error_on_any_thread_and_the_process_lives_on():
+    source = """
+    for name, message in CRASHES.items():
+        for grid in 1, 500:
+            with pytest.raises(tw.KernelError, match=f"{name}: .*{message}"):
+                kernels[name](x, 0, grid=grid, block=64)
+            with pytest.raises(tw.KernelError, match=message):
+                kernels[name].submit(x, 0, grid=grid, block=64).wait()
+        x[0] = 0
+        kernels["sound"](x, 0, grid=500, block=64)
+        assert x[0] == 32000
+    with pytest.raises(tw.KernelError, match="stack overflow"):
+        kernels["recurses"](x, 0, block=64, check=True)
+    print(int(kept.sum()))
+    """
+    assert run_python(CRASH_SETUP + source, TWINFOLD_THREADS="4") == "72"
+
+
+@pytest.mark.parametrize("handler", ["none", "earlier", "later"])
+def test_a_fault_outside_a_kernel_goes_where_it_went_before(handler):
+    source = f"""
+    import resource
+    resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
+    if {handler == "earlier"}:
+        faulthandler.enable()
+    kernels["sound"](x, 0, block=1)
+    if {handler == "later"}:
+        faulthandler.enable()
+    with pytest.raises(tw.KernelError, match="illegal memory access"):
+        kernels["wild"](x, 0, block=1)
+    print("survived", flush=True)
+    ctypes.string_at(8)
+    """
+    process = start_python(CRASH_SETUP + source)
+    output, errors = process.communicate(timeout=120)
+    assert (output, process.returncode) == ("survived\n", -signal.SIGSEGV)
+    assert errors.count("Fatal Python error") == (handler != "none")
+    assert ("string_at" in errors) == (handler == "earlier")
+
+
+@pytest.mark.parametrize("statement", ["x[1L << 44] = 1", "assert(x == 0)", "__trap()"])
+def test_a_fault_on_a_gpu_loses_its_context_and_no_array_on_the_cpu(real_gpu, statement):
+    source = f"""
+        import pytest, twinfold as tw
+
+        kernel = tw.RawModule("__global__ void k(int* x) {{ {statement}; }}").get_function("k")
+        on_host, on_gpu = tw.ones(1 << 21, tw.int32, device="cpu"), tw.ones(9, device="cuda")
+        with pytest.raises(tw.DeviceError, match="context is lost"):
+            kernel(on_host, block=1, device="cuda")
+        with pytest.raises(tw.DeviceError, match="context is lost"):
+            float(on_gpu.sum())
+        print(int((on_host * 2).sum()))
+    """
+    process = start_python(source)
+    # A failed assertion is printed to stderr.
+    output, errors = process.communicate(timeout=120)
+    assert (output, process.returncode) == (f"{1 << 22}\n", 0), errors

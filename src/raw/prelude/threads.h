@@ -1,5 +1,6 @@
 // CUDA's keywords, vector types, threads and barriers, for a host compiler.
 #include <math.h>
+#include <stdarg.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <string.h>
@@ -19,10 +20,18 @@
 // A host thread runs one block at a time. When checking, the gaps show up overruns.
 #ifdef TWINFOLD_CHECK
 #define __shared__ __attribute__((aligned(65536))) thread_local
+// A kernel that was inlined into its loop would go unchecked.
+#define TWINFOLD_FLAT
 #else
 #define __shared__ thread_local
+#define TWINFOLD_FLAT __attribute__((flatten))
 #endif
+// Under the second, Clang would still instrument atomics.
+#if __has_attribute(disable_sanitizer_instrumentation)
+#define TWINFOLD_UNCHECKED __attribute__((disable_sanitizer_instrumentation))
+#else
 #define TWINFOLD_UNCHECKED __attribute__((no_sanitize("thread")))
+#endif
 
 // clang-format off
 #define TWINFOLD_VECTORS(name, T)                                           \
@@ -95,8 +104,7 @@ struct DynamicShared {
 
 /// With `is_small`, a global index fits an int.
 template <auto kernel, bool is_small, class... Parameters>
-TWINFOLD_UNCHECKED __attribute__((flatten)) inline void walk(long long first, long long end, unsigned thread,
-                                                             Parameters... arguments) {
+TWINFOLD_UNCHECKED TWINFOLD_FLAT inline void walk(long long first, long long end, unsigned thread, Parameters... arguments) {
   const unsigned width = run->block[0], height = run->block[1], depth = run->block[2];
   const dim3 grid = gridDim = {run->grid[0], run->grid[1], run->grid[2]};
   blockDim = {width, height, depth};
@@ -107,12 +115,12 @@ TWINFOLD_UNCHECKED __attribute__((flatten)) inline void walk(long long first, lo
     blockIdx = block;
     for (unsigned z = start.z; z < depth; ++z, start.y = 0) {
       for (unsigned y = start.y; y < height; ++y, start.x = 0) {
-// Counting the global index itself lets the compiler see consecutive addresses in the usual formula for it.
-const int base = is_small ? blockIdx.x * width : 0;
+        // Counting the global index itself lets the compiler see consecutive addresses in the usual formula for it.
+        const int base = is_small ? blockIdx.x * width : 0;
 #pragma GCC ivdep
-for (int index = base + int(start.x); index < base + int(width); ++index) {
-threadIdx = {unsigned(index) - unsigned(base), y, z};
-kernel(arguments...);
+        for (int index = base + int(start.x); index < base + int(width); ++index) {
+          threadIdx = {unsigned(index) - unsigned(base), y, z};
+          kernel(arguments...);
           if (has_waited) return;
         }
       }
@@ -136,7 +144,24 @@ TWINFOLD_UNCHECKED void entry(Run* own, long long first, long long end, int thre
   unpack<kernel>(kernel, decltype(positions_of(kernel))(), first, end, thread);
 }
 
+/// Reads all that printing will, on more stack than printing needs.
+TWINFOLD_UNCHECKED __attribute__((noinline)) static int rehearse(const char* format, va_list values) {
+  char room[16 << 10];
+  return vsnprintf(room, sizeof room, format, values);
+}
+
 }  // namespace twinfold_raw
+
+/// The linker sends printf here, so that a fault comes before the lock on stdout is taken.
+extern "C" TWINFOLD_UNCHECKED int __wrap_printf(const char* format, ...) {
+  va_list values, again;
+  va_start(values, format);
+  va_copy(again, values);
+  const int length = twinfold_raw::rehearse(format, values) < 0 ? -1 : vprintf(format, again);
+  va_end(again);
+  va_end(values);
+  return length;
+}
 
 // clang-format off
 #define TWINFOLD_LINE int line = __builtin_LINE()
@@ -170,7 +195,11 @@ TWINFOLD_SHUFFLE(__shfl_xor_sync, (lane ^ by) < first + width ? lane ^ by : lane
 
 inline void __trap(TWINFOLD_LINE) { twinfold_raw::stop("__trap() was called", line); }
 #undef assert
+#ifdef NDEBUG
+#define assert(holds) void()
+#else
 #define assert(holds) ((holds) ? void() : twinfold_raw::stop("the assertion `" #holds "` failed", __LINE__))
+#endif
 inline void __threadfence() { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 inline void __threadfence_block() {}
 
@@ -186,6 +215,12 @@ TWINFOLD_HOOKS(1, __tsan_) TWINFOLD_HOOKS(2, __tsan_) TWINFOLD_HOOKS(4, __tsan_)
 TWINFOLD_HOOKS(2, __tsan_unaligned_) TWINFOLD_HOOKS(4, __tsan_unaligned_) TWINFOLD_HOOKS(8, __tsan_unaligned_) TWINFOLD_HOOKS(16, __tsan_unaligned_)
 TWINFOLD_HOOK __tsan_read_range(void* address, long bytes) { TWINFOLD_TOUCH(address, bytes, read); }
 TWINFOLD_HOOK __tsan_write_range(void* address, long bytes) { TWINFOLD_TOUCH(address, bytes, write); }
+// Clang sends a struct's copy through these.
+TWINFOLD_HOOK __tsan_memmove(void* to, const void* from, size_t bytes) {
+  TWINFOLD_TOUCH(from, bytes, read); TWINFOLD_TOUCH(to, bytes, write); memmove(to, from, bytes);
+}
+TWINFOLD_HOOK __tsan_memcpy(void*, const void*, size_t) __attribute__((alias("__tsan_memmove")));
+TWINFOLD_HOOK __tsan_memset(void* to, int value, size_t bytes) { TWINFOLD_TOUCH(to, bytes, write); memset(to, value, bytes); }
 TWINFOLD_HOOK __tsan_init() {}
 TWINFOLD_HOOK __tsan_func_entry(void*) {}
 TWINFOLD_HOOK __tsan_func_exit(void*) {}
