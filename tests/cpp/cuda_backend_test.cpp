@@ -4,6 +4,7 @@
 #include "mock_driver/mock_driver.hpp"
 #include "multiply_program.hpp"
 #include "sandbox.hpp"
+#include "twinfold/twinfold.hpp"
 
 namespace twinfold::testing {
 namespace {
@@ -84,6 +85,57 @@ TEST(CudaBackend, LaunchesWithTheProgramsShape) {
     runtime::backend(gpu).launch(*compile_multiply(gpu, 100 << 10), {5},
                                  std::array<std::uint64_t, 3>{7, 8, 9});
     EXPECT_THAT(driver.last_launch, ::testing::FieldsAre(5, 64, 100 << 10, 7));
+  });
+}
+
+TEST(CudaBackend, CountsStaticSharedMemoryAndKnowsAKernelsLimits) {
+  with_mock_driver([](MockDriver& driver) {
+    driver.static_shared_bytes = 40 << 10;
+    driver.most_threads = 256;
+    const auto kernel = runtime::backend(gpu).load_cubin("code", std::array{std::string("k")})[0];
+    const auto launch = [&](unsigned threads, unsigned shared_bytes) {
+      std::uint64_t word = 0;
+      void* argument = &word;
+      kernel({{1, 1, 1}, {threads, 1, 1}, shared_bytes}, &argument);
+    };
+    for (const unsigned kib : {8, 9, 187, 48}) {
+      launch(256, kib << 10);
+      EXPECT_EQ(driver.last_launch.shared_bytes, kib << 10);
+    }
+    EXPECT_THAT([&] { launch(256, 188 << 10); }, fails_with<ValueError>("over the 191488", "40960 static"));
+    EXPECT_THAT([&] { launch(257, 0); }, fails_with<ValueError>("257 threads", "allow 256"));
+  });
+}
+
+/// With the real NVRTC.
+class RawOnMockDriver : public ::testing::Test {
+ protected:
+  void SetUp() override {
+    if (dlopen("libnvrtc.so.13", RTLD_NOW) == nullptr) GTEST_SKIP() << "NVRTC 13 is not on the loader's path";
+  }
+
+  static RawFunction kernel(std::vector<std::string> options = {}) {
+    return RawModule("__global__ void k(int* x) { *x = 1; }", std::move(options)).get_function("k");
+  }
+};
+
+TEST_F(RawOnMockDriver, TakesAVirtualArchitectureAndRefusesCodeThatCannotBeLoaded) {
+  with_mock_driver([](MockDriver& driver) {
+    const Array x = empty(1, {.dtype = int32, .device = gpu});
+    kernel({"--gpu-architecture=compute_80", "-DT=float"})({x}, {.block = 7});
+    EXPECT_EQ(driver.last_launch.group_size, 7);
+    EXPECT_THAT([&] { kernel({"-dlto"})({x}, {}); }, fails_with<CompileError>("neither a cubin nor PTX"));
+  });
+}
+
+TEST_F(RawOnMockDriver, AFaultSaysThatTheContextIsLostAndSparesHostArrays) {
+  with_mock_driver([](MockDriver& driver) {
+    // Large enough that the copy back would be recorded.
+    const Array x = full(1 << 21, 3, {.dtype = int32, .device = cpu});
+    driver.error = 700;
+    driver.failing_call = "cuStreamSynchronize";
+    EXPECT_THAT([&] { kernel()({Out(x)}, {.device = gpu}); }, fails_with<DeviceError>("context is lost"));
+    EXPECT_EQ(sum(x).item<int>(), 3 << 21);
   });
 }
 

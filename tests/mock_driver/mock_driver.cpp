@@ -1,13 +1,21 @@
 #include "mock_driver.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <cstring>
+#include <utility>
 
 MockDriver mock_driver;
 
 namespace {
 
 constexpr int invalid_value = 1, invalid_context = 201;
+/// An H100's bytes of shared memory for a block, static and dynamic together: unasked, and at most.
+constexpr int default_shared_bytes = 48 << 10, most_shared_bytes = 227 << 10;
+
+int dynamic_bytes_allowed() {
+  return mock_driver.dynamic_bytes_asked.value_or(default_shared_bytes - mock_driver.static_shared_bytes);
+}
 
 /// Does `action`, unless the call is meant to fail.
 int call(const char* name, auto action) {
@@ -43,6 +51,9 @@ int cuGetErrorString(int, const char** text) {
   return call(__func__, [&] { *text = "the mock refused"; });
 }
 
+/// NVRTC asks for the driver's cache this way, and does without if it is refused.
+int cuGetExportTable(const void**, const void*) { return invalid_value; }
+
 int cuDeviceGetCount(int* count) {
   return call(__func__, [&] { *count = mock_driver.gpus; });
 }
@@ -56,10 +67,13 @@ int cuDeviceTotalMem_v2(std::size_t* bytes, int) {
   return call(__func__, [&] { *bytes = 1 << 30; });
 }
 int cuDeviceGetAttribute(int* value, int attribute, int) {
-  constexpr int major = 75, minor = 76;
+  constexpr int major = 75, minor = 76, shared_bytes = 97;
   const int capability = mock_driver.compute_capability;
   return call(__func__, [&] {
-    *value = attribute == major ? capability / 10 : attribute == minor ? capability % 10 : 1;
+    *value = attribute == major          ? capability / 10
+             : attribute == minor        ? capability % 10
+             : attribute == shared_bytes ? most_shared_bytes
+                                         : 1;
   });
 }
 
@@ -106,8 +120,8 @@ int cuEventDestroy_v2(void*) {
 int cuEventRecord(void*, void*) {
   return call_in_context(__func__, [] {});
 }
-int cuStreamWaitEvent(void*, void*, unsigned) {
-  return call_in_context(__func__, [] {});
+int cuStreamWaitEvent(void* stream, void*, unsigned) {
+  return call_in_context(__func__, [&] { mock_driver.streams_made_to_wait.push_back(stream); });
 }
 
 int cuMemAlloc_v2(void** memory, std::size_t bytes) {
@@ -158,8 +172,12 @@ int cuLinkDestroy(Link* link) {
   });
 }
 
-int cuModuleLoadData(void**, const void*) {
-  return call_in_context(__func__, [] { ++mock_driver.modules; });
+int cuModuleLoadData(void** module, const char* code) {
+  if (*code == '\0') return invalid_value;
+  return call_in_context(__func__, [&] {
+    *module = &mock_driver;
+    ++mock_driver.modules;
+  });
 }
 int cuModuleUnload(void*) {
   return call_in_context(__func__, [] { --mock_driver.modules; });
@@ -167,14 +185,34 @@ int cuModuleUnload(void*) {
 int cuModuleGetFunction(void**, void*, const char*) {
   return call_in_context(__func__, [] {});
 }
+int cuFuncGetAttribute(int* value, int attribute, void*) {
+  constexpr int threads = 0, static_bytes = 1;
+  return call_in_context(__func__, [&] {
+    *value = attribute == threads        ? mock_driver.most_threads
+             : attribute == static_bytes ? mock_driver.static_shared_bytes
+                                         : dynamic_bytes_allowed();
+  });
+}
 int cuFuncSetAttribute(void*, int, int bytes) {
-  return call_in_context(__func__, [&] { mock_driver.shared_bytes_allowed = bytes; });
+  if (bytes + mock_driver.static_shared_bytes > most_shared_bytes) return invalid_value;
+  return call_in_context(__func__, [&] { mock_driver.dynamic_bytes_asked = bytes; });
 }
 int cuLaunchKernel(void*, unsigned groups, unsigned, unsigned, unsigned group_size, unsigned, unsigned,
                    unsigned shared_bytes, void*, std::uint64_t** parameters, void**) {
-  if (static_cast<int>(shared_bytes) > mock_driver.shared_bytes_allowed) return invalid_value;
+  if (static_cast<int>(shared_bytes) > dynamic_bytes_allowed()) return invalid_value;
   return call_in_context(
       __func__, [&] { mock_driver.last_launch = {groups, group_size, shared_bytes, parameters[0][0]}; });
+}
+
+int cuPointerGetAttribute(void* value, int attribute, std::uint64_t) {
+  // Every pointer is on the first GPU, and of no context.
+  constexpr int context = 1;
+  return call(__func__, [&] { std::memset(value, 0, attribute == context ? sizeof(void*) : sizeof(int)); });
+}
+
+/// For ctypes: whether the stream has been made to wait for an event since the last call.
+bool mock_has_waited(void* stream) {
+  return std::ranges::count(std::exchange(mock_driver.streams_made_to_wait, {}), stream) != 0;
 }
 
 }  // extern "C"

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,6 +11,8 @@ struct MockDriver {
   int version = 13000;
   int gpus = 2;
   int compute_capability = 90;
+  /// Of every kernel.
+  int static_shared_bytes = 0, most_threads = 1024;
   /// This function returns `error`.
   std::string failing_call;
   int error = 0;
@@ -17,7 +20,8 @@ struct MockDriver {
   int contexts_retained = 0;
   std::vector<void*> context_stack;
   int blocks = 0, modules = 0, links = 0, links_completed = 0;
-  int shared_bytes_allowed = 48 << 10;
+  std::optional<int> dynamic_bytes_asked;
+  std::vector<void*> streams_made_to_wait;
   struct {
     unsigned groups, group_size, shared_bytes;
     std::uint64_t first_argument;

@@ -2,13 +2,12 @@
 
 #include <array>
 #include <bit>
-#include <limits>
 
 #include "codegen/codegen.hpp"
 #include "core/blocking.hpp"
 #include "core/fail.hpp"
 #include "runtime/compile.hpp"
-#include "runtime/cuda/module.hpp"
+#include "runtime/cuda/channel.hpp"
 #include "runtime/cuda/order.hpp"
 
 namespace twinfold::runtime::cuda {
@@ -39,79 +38,6 @@ int compute_capability(const Driver& driver, int index) {
   return 10 * driver.attribute(device, DeviceAttribute::compute_capability_major) +
          driver.attribute(device, DeviceAttribute::compute_capability_minor);
 }
-
-struct CudaKernel final : Kernel {
-  CudaKernel(const Context& context, const ir::Program& program, const std::string& cubin)
-      : parameters(program.parameters),
-        group_size(program.group_size),
-        shared_bytes(static_cast<int>(program.group_scratch_bytes)),
-        module(context, cubin),
-        function(module.function(codegen::ptx_entry, shared_bytes)) {}
-
-  std::size_t parameters;
-  int group_size;
-  int shared_bytes;
-  Module module;
-  FunctionHandle function;
-};
-
-/// The context must be current.
-void launch_on(const Context& context, StreamHandle stream, const Kernel& any_kernel, Grid grid,
-               std::span<const std::uint64_t> arguments) {
-  const auto& kernel = static_cast<const CudaKernel&>(any_kernel);
-  expect(arguments.size() >= kernel.parameters, "an argument for each parameter");
-  expect(grid.groups <= std::numeric_limits<std::int32_t>::max(), "a grid within CUDA's limit");
-  if (grid.groups <= 0) return;
-  void* block = const_cast<std::uint64_t*>(arguments.data());
-  context.driver().launch_kernel(kernel.function, static_cast<unsigned>(grid.groups), 1, 1, kernel.group_size,
-                                 1, 1, kernel.shared_bytes, stream, kernel.parameters > 0 ? &block : nullptr,
-                                 nullptr);
-}
-
-class CudaChannel final : public Channel {
- public:
-  CudaChannel(const Context& context, std::size_t bytes)
-      : context_(context),
-        driver_(context.driver()),
-        bytes_(bytes),
-        pinned_(context, driver_.pinned_free),
-        stream_(context, driver_.stream_destroy) {
-    const Context::Scope scope(context_);
-    driver_.pinned_allocate(pinned_.receiver(), bytes);
-    driver_.stream_create(stream_.receiver(), StreamFlags::non_blocking);
-  }
-
-  std::span<std::byte> pinned() const override { return {static_cast<std::byte*>(pinned_.get()), bytes_}; }
-
-  void upload(std::byte* destination, std::span<const std::byte> source) override {
-    const Context::Scope scope(context_);
-    driver_.start_copy_to_device(std::bit_cast<DevicePointer>(destination), source.data(), source.size(),
-                                 stream_.get());
-  }
-
-  void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
-    const Context::Scope scope(context_);
-    launch_on(context_, stream_.get(), kernel, grid, arguments);
-  }
-
-  void download(std::span<std::byte> destination, const std::byte* source) override {
-    const Context::Scope scope(context_);
-    driver_.start_copy_to_host(destination.data(), std::bit_cast<DevicePointer>(source), destination.size(),
-                               stream_.get());
-  }
-
-  void wait() override {
-    const Context::Scope scope(context_);
-    driver_.stream_synchronize(stream_.get());
-  }
-
- private:
-  const Context& context_;
-  const Driver& driver_;
-  std::size_t bytes_;
-  Owned<void*> pinned_;
-  Owned<StreamHandle> stream_;
-};
 
 /// Work goes on the caller's stream if there is one, and otherwise on the legacy default stream.
 class CudaBackend final : public Backend {
@@ -155,7 +81,8 @@ class CudaBackend final : public Backend {
   }
 
   void launch(const Kernel& kernel, Grid grid, std::span<const std::uint64_t> arguments) override {
-    enqueue([&](StreamHandle stream) { launch_on(context_, stream, kernel, grid, arguments); });
+    enqueue(
+        [&](StreamHandle stream) { static_cast<const CudaKernel&>(kernel).launch(stream, grid, arguments); });
   }
 
   std::unique_ptr<Channel> open_channel(std::size_t pinned_bytes) override {
@@ -169,15 +96,10 @@ class CudaBackend final : public Backend {
     const auto module = std::make_shared<Module>(context_, cubin);
     std::vector<CubinKernel> kernels;
     for (const std::string& symbol : symbols)
-      kernels.emplace_back([this, module, function = module->function(symbol.c_str(), 0)](
-                               const Geometry& geometry, void** arguments) {
-        enqueue([&](StreamHandle stream) {
-          const auto& [grid, block, shared_bytes] = geometry;
-          module->allow_shared_bytes(function, static_cast<int>(shared_bytes));
-          driver_.launch_kernel(function, grid[0], grid[1], grid[2], block[0], block[1], block[2],
-                                shared_bytes, stream, arguments, nullptr);
-        });
-      });
+      kernels.emplace_back(
+          [this, function = Function(module, symbol.c_str())](const Geometry& geometry, void** arguments) {
+            enqueue([&](StreamHandle stream) { function.launch(geometry, stream, arguments); });
+          });
     return kernels;
   }
 

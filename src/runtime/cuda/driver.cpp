@@ -2,6 +2,8 @@
 
 #include <dlfcn.h>
 
+#include <algorithm>
+#include <array>
 #include <filesystem>
 
 #include "core/fail.hpp"
@@ -11,6 +13,10 @@ namespace twinfold::runtime::cuda {
 namespace {
 
 constexpr int oldest_version = 12000;
+
+/// The results after which, says cuda.h, the context cannot be used again: illegal addresses and
+/// instructions, failed assertions, timeouts and their like.
+constexpr std::array fatal_results{226, 700, 702, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911};
 
 /// It is never closed: the driver leaves threads and exit handlers behind.
 void* open_library() {
@@ -48,6 +54,12 @@ int Driver::attribute(DeviceHandle device, DeviceAttribute which) const {
   return value;
 }
 
+int Driver::attribute(FunctionHandle function, FunctionAttribute which) const {
+  int value = 0;
+  function_get_attribute(&value, which, function);
+  return value;
+}
+
 void Driver::report(Result result, const char* call, std::string_view details,
                     std::source_location place) const {
   const auto text = [&](const Call<Result, const char**>& get) {
@@ -60,6 +72,12 @@ void Driver::report(Result result, const char* call, std::string_view details,
       "{} failed at {}:{}: {} ({}){}{}", call, std::filesystem::path(place.file_name()).filename().string(),
       place.line(), text(get_error_string), text(get_error_name), details.empty() ? "" : "\n", details);
   if (result == Result::out_of_memory) throw MemoryError(message);
+  if (std::ranges::count(fatal_results, static_cast<int>(result)) != 0)
+    fail<DeviceError>(
+        "work on the GPU has faulted, so its CUDA context is lost, with every array on it, until the process "
+        "restarts; arrays on the CPU live on. To find a raw kernel's fault, launch it on the CPU with "
+        "check.\n{}",
+        message);
   throw DeviceError(message);
 }
 

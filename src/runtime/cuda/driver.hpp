@@ -16,8 +16,9 @@ enum class DeviceAttribute : int {
   l2_cache_bytes = 38,
   compute_capability_major = 75,
   compute_capability_minor = 76,
+  max_shared_bytes = 97,
 };
-enum class FunctionAttribute : int { max_dynamic_shared_bytes = 8 };
+enum class FunctionAttribute : int { max_threads = 0, static_shared_bytes = 1, max_dynamic_shared_bytes = 8 };
 enum class JitOption : int { error_log = 5, error_log_bytes = 6 };
 enum class StreamFlags : unsigned { non_blocking = 1 };
 enum class EventFlags : unsigned { without_timing = 2 };
@@ -75,6 +76,7 @@ class Driver {
   /// The driver does not work in a process that was forked after it started.
   bool is_lost_to_fork() const;
   int attribute(DeviceHandle device, DeviceAttribute which) const;
+  int attribute(FunctionHandle function, FunctionAttribute which) const;
 
   /// 12040 for CUDA 12.4.
   int version = 0;
@@ -123,6 +125,7 @@ class Driver {
   Call<ModuleHandle*, const void*> module_load{this, "cuModuleLoadData"};
   Call<ModuleHandle> module_unload{this, "cuModuleUnload"};
   Call<FunctionHandle*, ModuleHandle, const char*> module_get_function{this, "cuModuleGetFunction"};
+  Call<int*, FunctionAttribute, FunctionHandle> function_get_attribute{this, "cuFuncGetAttribute"};
   Call<FunctionHandle, FunctionAttribute, int> function_set_attribute{this, "cuFuncSetAttribute"};
   /// The grid's three sizes, the block's three, and the bytes of dynamic shared memory.
   Call<FunctionHandle, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, unsigned, StreamHandle,

@@ -4,6 +4,8 @@
 #include <bit>
 #include <memory>
 
+#include "core/fail.hpp"
+
 namespace twinfold::runtime::cuda {
 
 std::string assemble(const Context& context, std::string ptx) {
@@ -28,27 +30,40 @@ std::string assemble(const Context& context, std::string ptx) {
   return {static_cast<const char*>(cubin), bytes};
 }
 
-Module::Module(const Context& context, const std::string& cubin) : context_(context) {
+Module::Module(const Context& context, const std::string& code)
+    : context_(context), handle_(context, context.driver().module_unload) {
   const Context::Scope scope(context);
-  context.driver().module_load(&handle_, cubin.data());
+  context.driver().module_load(handle_.receiver(), code.c_str());
 }
 
-Module::~Module() { context_.dispose(context_.driver().module_unload, handle_); }
-
-FunctionHandle Module::function(const char* name, int shared_bytes) const {
-  const Driver& driver = context_.driver();
-  const Context::Scope scope(context_);
-  FunctionHandle function = nullptr;
-  driver.module_get_function(&function, handle_, name);
-  allow_shared_bytes(function, shared_bytes);
-  return function;
+Function::Function(std::shared_ptr<const Module> module, const char* name) : module_(std::move(module)) {
+  const Context& context = module_->context();
+  const Driver& driver = context.driver();
+  const Context::Scope scope(context);
+  driver.module_get_function(&handle_, module_->handle(), name);
+  most_threads_ = driver.attribute(handle_, FunctionAttribute::max_threads);
+  static_shared_bytes_ = driver.attribute(handle_, FunctionAttribute::static_shared_bytes);
+  most_dynamic_shared_bytes_ =
+      driver.attribute(context.device_handle(), DeviceAttribute::max_shared_bytes) - static_shared_bytes_;
+  default_dynamic_shared_bytes_ = driver.attribute(handle_, FunctionAttribute::max_dynamic_shared_bytes);
 }
 
-void Module::allow_shared_bytes(FunctionHandle function, int shared_bytes) const {
-  constexpr int allowed_by_default = 48 << 10;
-  if (shared_bytes > allowed_by_default)
-    context_.driver().function_set_attribute(function, FunctionAttribute::max_dynamic_shared_bytes,
-                                             shared_bytes);
+void Function::launch(const Geometry& geometry, StreamHandle stream, void** arguments) const {
+  const auto& [grid, block, shared_bytes] = geometry;
+  if (geometry.threads() > most_threads_)
+    fail<ValueError>("a block has {} threads, and the kernel's registers or launch bounds allow {}",
+                     geometry.threads(), most_threads_);
+  if (static_cast<int>(shared_bytes) > most_dynamic_shared_bytes_)
+    fail<ValueError>(
+        "shared memory of {} bytes is over the {} that this GPU has beside the kernel's {} static ones",
+        shared_bytes, most_dynamic_shared_bytes_, static_shared_bytes_);
+  const Driver& driver = module_->context().driver();
+  // Always the most, so that another thread's launch cannot lower it under this one.
+  if (static_cast<int>(shared_bytes) > default_dynamic_shared_bytes_)
+    driver.function_set_attribute(handle_, FunctionAttribute::max_dynamic_shared_bytes,
+                                  most_dynamic_shared_bytes_);
+  driver.launch_kernel(handle_, grid[0], grid[1], grid[2], block[0], block[1], block[2], shared_bytes, stream,
+                       arguments, nullptr);
 }
 
 }  // namespace twinfold::runtime::cuda
