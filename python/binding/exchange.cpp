@@ -1,5 +1,6 @@
 // The memory side of DLPack and of the CUDA array interface. `twinfold._exchange` speaks the protocols.
 #include <nanobind/ndarray.h>
+#include <nanobind/stl/pair.h>
 
 #include "bind.hpp"
 #include "casters.hpp"
@@ -8,6 +9,23 @@
 
 namespace twinfold::python {
 namespace {
+
+/// How DLPack's DLManagedTensorVersioned starts. nanobind neither checks its version nor sets every flag.
+struct VersionedHeader {
+  static constexpr std::uint64_t is_copied = 2;
+
+  std::uint32_t major, minor;
+  void* manager;
+  void (*deleter)(void*);
+  std::uint64_t flags;
+};
+
+/// Null for anything but an unused capsule of version 1 or later.
+VersionedHeader* header_of(nb::handle capsule) {
+  constexpr const char* name = "dltensor_versioned";
+  if (PyCapsule_IsValid(capsule.ptr(), name) == 0) return nullptr;
+  return static_cast<VersionedHeader*>(PyCapsule_GetPointer(capsule.ptr(), name));
+}
 
 nb::dlpack::dtype to_dlpack(DType dtype) {
   using Code = nb::dlpack::dtype_code;
@@ -22,7 +40,8 @@ DType dtype_from_dlpack(nb::dlpack::dtype type) {
   for (const DTypeInfo& info : dtypes)
     if (to_dlpack(info.dtype) == type) return info.dtype;
   throw Unsupported("Twinfold has no dtype for DLPack's type code " + std::to_string(type.code) + " with " +
-                    std::to_string(type.bits) + " bits");
+                    std::to_string(type.bits) + " bits" +
+                    (type.lanes == 1 ? "" : " in each of " + std::to_string(type.lanes) + " lanes"));
 }
 
 /// Consumes the capsule. Nothing if the tensor is read-only and `Tensor` is not.
@@ -42,29 +61,42 @@ std::optional<Array> try_view(nb::handle capsule, Device device) {
 }
 
 Array view_of_capsule(nb::handle capsule, Device device) {
+  // Its layout may be any other. The capsule still owns it, and calls its deleter.
+  if (const VersionedHeader* header = header_of(capsule); header != nullptr && header->major != 1)
+    throw nb::buffer_error(("from_dlpack: the tensor is of DLPack " + std::to_string(header->major) +
+                            ", and Twinfold reads up to 1")
+                               .c_str());
   if (auto array = try_view<nb::ndarray<>>(capsule, device)) return *array;
   if (auto array = try_view<nb::ndarray<nb::ro>>(capsule, device)) return *array;
   throw ValueError("from_dlpack: the producer gave no unused DLPack capsule of version 0 or 1");
 }
 
-/// An object whose `__dlpack__` makes capsules over the array's memory.
-nb::object export_tensor(const Array& array, int device_type, int device_id) {
+/// A capsule over the array's memory. A scalar is read-only unless it `is_copy`, made for the consumer.
+nb::object to_capsule(const Array& array, std::pair<int, int> device, bool is_versioned, bool is_copy) {
+  const bool is_read_only = array.is_read_only() || (array.is_scalar() && !is_copy);
+  if (is_read_only && !is_versioned)
+    throw nb::buffer_error("__dlpack__: before version 1, DLPack cannot say that an array is read-only");
   if (array.is_byte_swapped())
     throw nb::buffer_error("DLPack cannot describe the other byte order; pass copy=True");
   const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
   const nb::object holder = make_export(array);
   Dims strides = array.strides();
-  for (std::int64_t& stride : strides) {
-    if (stride % itemsize(array.dtype()) != 0)
+  for (int axis = 0; axis < array.ndim(); ++axis) {
+    if (strides[axis] % itemsize(array.dtype()) != 0 && shape[axis] > 1 && array.size() > 0)
       throw nb::buffer_error("DLPack cannot describe strides that are not whole elements; pass copy=True");
-    stride /= itemsize(array.dtype());
+    strides[axis] /= itemsize(array.dtype());
   }
+  void* const data = array.size() > 0 ? export_of(holder).data() : nullptr;
   const auto make = [&]<class... Access>() {
-    return nb::cast(nb::ndarray<nb::array_api, Access...>(export_of(holder).data(), shape.size(),
-                                                          shape.data(), holder, strides.begin(),
-                                                          to_dlpack(array.dtype()), device_type, device_id));
+    return nb::cast(nb::ndarray<nb::array_api, Access...>(data, shape.size(), shape.data(), holder,
+                                                          strides.begin(), to_dlpack(array.dtype()),
+                                                          device.first, device.second));
   };
-  return array.is_read_only() ? make.operator()<nb::ro>() : make.operator()<>();
+  const nb::object tensor = is_read_only ? make.operator()<nb::ro>() : make.operator()<>();
+  nb::object capsule =
+      tensor.attr("__dlpack__")(nb::arg("max_version") = nb::make_tuple(is_versioned ? 1 : 0, 0));
+  if (is_copy && is_versioned) header_of(capsule)->flags |= VersionedHeader::is_copied;
+  return capsule;
 }
 
 Array view_of_address(std::uintptr_t address, DType dtype, const Shape& shape,
@@ -88,7 +120,7 @@ std::uintptr_t standing_address(nb::handle x) {
 
 void bind_exchange(nb::module_& module) {
   module.def("view_of_capsule", view_of_capsule);
-  module.def("export_tensor", export_tensor);
+  module.def("to_capsule", to_capsule);
   module.def("view_of_address", view_of_address, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
              nb::arg(), nb::arg());
   module.def("stream_scope", [](std::uintptr_t stream, Device device) {

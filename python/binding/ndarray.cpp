@@ -53,7 +53,13 @@ int get_buffer(PyObject* self, Py_buffer* buffer, int flags) {
     if (array.is_scalar()) throw TypeError("a scalar has no buffer; take its value with .item()");
     require_host(array);
     if (FusedCall::is_active()) python_function("twinfold._fallback", "note_conversion")();
-    if (PyObject_GetBuffer(to_ndarray(array).ptr(), buffer, flags) != 0) nb::raise_python_error();
+    if (PyObject_GetBuffer(to_ndarray(array).ptr(), buffer, flags) == 0) return;
+    nb::python_error error;
+    // NumPy refuses with a ValueError, where the protocol asks for a BufferError.
+    if (error.matches(PyExc_ValueError))
+      nb::raise_from(error, PyExc_BufferError, "the array cannot give such a buffer: %s",
+                     nb::str(error.value()).c_str());
+    throw std::move(error);
   });
 }
 

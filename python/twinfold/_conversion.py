@@ -95,6 +95,8 @@ def asarray(
         source = whole
     elif has_memory(source) or isinstance(source, bytes | bytearray):
         source = share(source)
+    elif hasattr(source, "__cuda_array_interface__"):  # The object's own attribute, and not its type's.
+        source = _exchange.from_cuda_interface(source)
     elif hasattr(source, "__array__") and not isinstance(source, np.generic):
         source = share(np.asanyarray(source))
     elif copy is False:

@@ -1,13 +1,15 @@
 """DLPack and the CUDA array interface, in both directions.
 
 Outside a `StreamScope`, an operation on shared GPU memory waits for the device before and after it, as an
-export does, so the other party may use any stream.
+export does, so the other party may use any stream. Inside one, a stream that the other party names is put in
+order with the scope's.
 """
 
 from __future__ import annotations
 
 import ctypes
 import operator
+import threading
 from typing import Any
 
 import numpy as np
@@ -20,10 +22,19 @@ __all__ = ["StreamScope", "from_dlpack"]
 
 # DLPack's device types.
 _CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED = 1, 2, 3, 13
-# Both protocols' number for the legacy default stream.
-_LEGACY_STREAM = 1
+# Both protocols' number for the legacy default stream, and DLPack's for no ordering at all.
+_LEGACY_STREAM, _NO_STREAM = 1, -1
 # The CUDA driver's pointer attributes.
 _CONTEXT, _DEVICE_ORDINAL = 1, 9
+
+
+class _OpenScopes(threading.local):
+    def __init__(self) -> None:
+        #: The device, the stream and the C++ scope of each, the innermost last.
+        self.stack: list[tuple[Device, int, object]] = []
+
+
+_scopes = _OpenScopes()
 
 
 class StreamScope:
@@ -35,13 +46,25 @@ class StreamScope:
     def __init__(self, stream: Any, device: DeviceLike = "cuda") -> None:
         self._handle = operator.index(getattr(stream, "cuda_stream", getattr(stream, "ptr", stream)))
         self._device = device
-        self._scopes: list[object] = []
 
     def __enter__(self) -> None:
-        self._scopes.append(_core.stream_scope(self._handle, self._device))
+        scope = _core.stream_scope(self._handle, self._device)
+        _scopes.stack.append((Device(self._device), self._handle or _LEGACY_STREAM, scope))
 
     def __exit__(self, *_: object) -> None:
-        self._scopes.pop()
+        _scopes.stack.pop()
+
+
+def _scoped_stream(device: Device) -> int | None:
+    """The stream of the `StreamScope` that holds for a device, as the protocols number it."""
+    return next((stream for own, stream, _ in _scopes.stack[-1:] if own == device), None)
+
+
+def _order_with(stream: int, device: Device) -> None:
+    """Puts the stream's next work after Twinfold's so far, and Twinfold's next work after the stream's."""
+    if _scoped_stream(device) not in (None, stream):
+        with StreamScope(stream, device):
+            pass
 
 
 def _device_from_dlpack(kind: int, index: int) -> Device:
@@ -58,11 +81,18 @@ def from_dlpack(source: Any, /, *, device: DeviceLike = None, copy: bool | None 
     Twinfold's work is ordered after what the producer has queued on its current stream.
     """
     if not isinstance(source, Array):
-        home = _device_from_dlpack(*source.__dlpack_device__())
-        stream = None if home.is_cpu else _LEGACY_STREAM
+        kind, index = source.__dlpack_device__()
+        requests: dict[str, Any] = {"copy": False} if copy is False else {}
+        if kind not in (_CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED) and device is not None:
+            # Twinfold cannot reach that memory, but its producer can bring it to the host.
+            kind, index = requests["dl_device"] = _CPU, 0
+        home = _device_from_dlpack(kind, index)
+        stream = None if home.is_cpu else _scoped_stream(home) or _LEGACY_STREAM
         try:
-            capsule = source.__dlpack__(stream=stream, max_version=(1, 0))
+            capsule = source.__dlpack__(stream=stream, max_version=(1, 0), **requests)
         except TypeError:  # The protocol's way to tell a producer from before version 1.
+            if "dl_device" in requests:
+                raise BufferError("from_dlpack: the producer cannot move its array to the CPU") from None
             capsule = source.__dlpack__(stream=stream)
         source = _core.view_of_capsule(capsule, home)
     return _core.asarray(source, None, device, copy)
@@ -82,17 +112,21 @@ def to_dlpack(
     dl_device: tuple[int, int] | None = None,
     copy: bool | None = None,
 ) -> Any:
-    """A DLPack capsule over the array's memory, which is ready for use on any stream."""
+    """A DLPack capsule over the array's memory, which is ready for use on `stream`."""
+    if dl_device is not None and dl_device[0] not in (_CPU, _CUDA):
+        raise BufferError(f"__dlpack__: Twinfold cannot export to DLPack's device type {int(dl_device[0])}")
     target = x.device if dl_device is None else _device_from_dlpack(*dl_device)
-    if stream is not None and (target.is_cpu or stream == 0 or stream < -1):
+    if stream is not None and (target.is_cpu or operator.index(stream) == 0 or stream < _NO_STREAM):
         raise ValueError(f"__dlpack__: {stream} is not a stream of the device {target}")
     if target != x.device and copy is False:
         raise BufferError(f"__dlpack__: moving from {x.device} to {target} is a copy, so copy=False fails")
     _fallback.note_export("an export by DLPack")
-    x = _core.asarray(x, None, target, True if copy or x.is_scalar else None)
-    if x.is_read_only and (max_version is None or max_version[0] < 1):
-        raise BufferError("__dlpack__: before version 1, DLPack cannot say that an array is read-only")
-    return _core.export_tensor(x, *dlpack_device(x)).__dlpack__(max_version=max_version)
+    is_copy = bool(copy) or target != x.device or (x.is_scalar and copy is None)
+    x = _core.asarray(x, None, target, is_copy or None)
+    capsule = _core.to_capsule(x, dlpack_device(x), max_version is not None and max_version[0] >= 1, is_copy)
+    if stream != _NO_STREAM:
+        _order_with(stream or _LEGACY_STREAM, target)
+    return capsule
 
 
 def cuda_interface(x: Array) -> dict[str, Any]:
@@ -107,7 +141,7 @@ def cuda_interface(x: Array) -> dict[str, Any]:
         "typestr": x.dtype.str,
         "shape": x.shape,
         "strides": x.strides,
-        "stream": None,
+        "stream": _scoped_stream(x.device),
     }
 
 
@@ -144,6 +178,8 @@ def from_cuda_interface(source: Any) -> Array:
         raise _core.UnsupportedError("GPU memory must be in the native byte order")
     address, read_only = interface["data"]
     device = _device_of_pointer(address) if address else Device("cuda")
+    if (stream := interface.get("stream")) is not None:
+        _order_with(stream or _LEGACY_STREAM, device)
     return _core.view_of_address(
         address, dtype, interface["shape"], interface.get("strides"), device, bool(read_only), source
     )

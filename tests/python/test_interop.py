@@ -2,7 +2,10 @@
 
 import array
 import base64
+import ctypes
+import hashlib
 import pickle
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -24,6 +27,126 @@ def test_host_memory_is_shared_both_ways_by_every_protocol():
     assert address(tw.asarray(numbers)) == numbers.buffer_info()[0]
     # Far too large to have been copied.
     assert tw.asarray(np.broadcast_to(1.0, 2**45)).size == 2**45
+
+
+def test_a_buffer_that_cannot_be_given_is_a_buffer_error():
+    x = tw.asarray(np.arange(6.0).reshape(2, 3))
+    assert hashlib.sha1(x).digest() == hashlib.sha1(np.arange(6.0)).digest()
+    with pytest.raises(BufferError, match="contiguous"):
+        hashlib.sha1(x.T)
+
+
+class Tensor(ctypes.Structure):
+    """How DLPack's DLManagedTensorVersioned starts."""
+
+    READ_ONLY, IS_COPIED = 1, 2
+    _fields_ = (
+        ("major", ctypes.c_uint32),
+        ("minor", ctypes.c_uint32),
+        ("owner", ctypes.c_void_p * 2),
+        ("flags", ctypes.c_uint64),
+        ("data", ctypes.c_void_p),
+    )
+
+
+def tensor_in(capsule):
+    prototype = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    tensor = Tensor.from_address(
+        prototype(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, b"dltensor_versioned")
+    )
+    tensor.capsule = capsule
+    return tensor
+
+
+def exported(x, **options):
+    return tensor_in(x.__dlpack__(max_version=(1, 0), **options))
+
+
+def test_dlpack_flags_a_copy_and_makes_none_if_forbidden(device):
+    x = tw.ones(4, device=device)
+    assert [exported(x, copy=copy).flags for copy in (None, False, True)] == [0, 0, Tensor.IS_COPIED]
+    assert [exported(x.sum(), copy=copy).flags for copy in (None, False)] == [
+        Tensor.IS_COPIED,
+        Tensor.READ_ONLY,
+    ]
+    assert exported(x, dl_device=(1, 0)).flags == (0 if device.is_cpu else Tensor.IS_COPIED)
+    assert exported(x[2:2]).data is None
+
+
+def test_dlpack_refuses_what_it_cannot_say(gpu):
+    x = tw.ones(4, device=gpu)
+    assert {exported(x, stream=stream).data for stream in (None, -1, 1, 2)} == {exported(x).data}
+    for error, options in [
+        (ValueError, {"stream": 0}),
+        (ValueError, {"stream": -2}),
+        (TypeError, {"stream": 1.5}),
+        (ValueError, {"stream": 1, "dl_device": (1, 0)}),
+        (BufferError, {"dl_device": (1, 0), "copy": False}),
+        (BufferError, {"dl_device": (13, 0)}),
+    ]:
+        with pytest.raises(error):
+            exported(x, **options)
+    with pytest.raises(BufferError, match="read-only"):
+        tw.broadcast_to(x, (2, 4)).__dlpack__()
+
+
+def test_dlpack_minds_only_the_strides_that_are_used():
+    odd = np.zeros(3, "i1, f4")["f1"]
+    assert np.from_dlpack(tw.asarray(odd[:1])).tolist() == [0]
+    with pytest.raises(BufferError, match="not whole elements"):
+        np.from_dlpack(tw.asarray(odd))
+
+
+class Producer:
+    def __init__(self, kind=1, major=1):
+        self.kind, self.major, self.requests = kind, major, {}
+
+    def __dlpack_device__(self):
+        return self.kind, 0
+
+    def __dlpack__(self, **requests):
+        self.requests = requests
+        tensor = exported(np.arange(3))
+        tensor.major = self.major
+        return tensor.capsule
+
+
+def test_from_dlpack_checks_the_version_and_passes_requests_on():
+    with pytest.raises(BufferError, match="DLPack 2"):
+        tw.from_dlpack(Producer(major=2))
+    tw.from_dlpack(plain := Producer(), copy=False)
+    assert plain.requests["copy"] is False
+    with pytest.raises(BufferError, match="device type 8"):
+        tw.from_dlpack(metal := Producer(kind=8))
+    assert tw.from_dlpack(metal, device="cpu").tolist() == [0, 1, 2]
+    assert metal.requests["dl_device"] == (1, 0)
+
+
+def test_a_stream_scope_is_put_in_order_with_the_other_partys_stream():
+    mock = Path(tw.__file__).parents[2] / "tests/mock_driver/libcuda.so.1"
+    if not mock.exists():
+        pytest.skip("the mock driver is not built")
+    source = f"""
+        import ctypes, types, twinfold as tw
+        from test_interop import Producer
+
+        driver = ctypes.CDLL({str(mock)!r})
+        driver.mock_has_waited.restype, driver.mock_has_waited.argtypes = ctypes.c_bool, [ctypes.c_void_p]
+        x = tw.empty(4, device="cuda")
+        assert x.__cuda_array_interface__["stream"] is None
+        with tw.StreamScope(100):
+            for stream, handle in (200, 200), (2, 2), (None, 1):
+                x.__dlpack__(stream=stream)
+                assert driver.mock_has_waited(handle)
+            tw.from_dlpack(producer := Producer(kind=2))
+            assert producer.requests["stream"] == x.__cuda_array_interface__["stream"] == 100
+            theirs = types.SimpleNamespace(__cuda_array_interface__=x.__cuda_array_interface__)
+            theirs.__cuda_array_interface__["stream"] = 300
+            assert tw.asarray(theirs).device == x.device and driver.mock_has_waited(300)
+        with tw.StreamScope(0):
+            print(x.__cuda_array_interface__["stream"])
+    """
+    assert run_python(source) == "1"
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
@@ -70,13 +193,13 @@ PARTNERS = {
         import torch as xp
         streams = [xp.cuda.stream(xp.cuda.default_stream()), xp.cuda.stream(xp.cuda.Stream())]
         address, current, by_interface = xp.Tensor.data_ptr, xp.cuda.current_stream, xp.as_tensor
-        zeros = lambda n: xp.zeros(n, device="cuda")
+        zeros, other = lambda n: xp.zeros(n, device="cuda"), xp.cuda.Stream()
     """,
     "cupy": """
         import cupy as xp
         streams = [xp.cuda.Stream.null, xp.cuda.Stream(non_blocking=True)]
         address, current, by_interface = lambda x: x.data.ptr, xp.cuda.get_current_stream, xp.asarray
-        zeros = lambda n: xp.zeros(n, "float32")
+        zeros, other = lambda n: xp.zeros(n, "float32"), xp.cuda.Stream(non_blocking=True)
     """,
 }
 
@@ -100,6 +223,11 @@ def test_gpu_exchange_needs_no_synchronisation_on_any_stream(library, real_gpu):
                     assert address(xp.from_dlpack(ours)) == address(theirs)
                     own = tw.arange(2**24, dtype=tw.int32, device="cuda") % 7 + 1
                     assert int(xp.from_dlpack(own).sum()) == int(by_interface(own * 1).sum()) == 67108861
+        with tw.StreamScope(other):
+            late = tw.zeros(1 << 26, tw.float32, device="cuda")
+            for _ in range(50):
+                late = late + 1 - late.min() * 0
+            assert float(xp.from_dlpack(late).min()) == 50
         print("ordered")
     """
     pytest.importorskip(library)
