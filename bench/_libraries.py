@@ -35,6 +35,20 @@ class Library:
     #: Returns once a result, and all the work before it, is complete.
     wait: Function = _same
 
+    def waiting(self) -> Library:
+        """The same library, with each call waiting for its result."""
+
+        def compile_with_wait(function: Function) -> Function:
+            compiled = self.compile(function)
+
+            def call(*arrays: Any) -> Any:
+                self.wait(result := compiled(*arrays))
+                return result
+
+            return call
+
+        return replace(self, compile=compile_with_wait)
+
     def host_to_host(self) -> Library:
         """The same library, with the copies in and out inside each call."""
 
@@ -96,7 +110,9 @@ def _torch(device: str) -> list[Library]:
 
     plain = Library(
         "PyTorch",
-        _with(torch, erf=torch.erf, max=torch.amax, min=torch.amin, astype=torch.Tensor.to),
+        _with(
+            torch, erf=torch.erf, max=torch.amax, min=torch.amin, astype=torch.Tensor.to, nonzero=torch.where
+        ),
         put=lambda x: torch.from_numpy(x).to(device),
         get=lambda x: x.cpu().numpy(),
         wait=_same if device == "cpu" else lambda _: torch.cuda.synchronize(),

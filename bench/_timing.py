@@ -76,8 +76,10 @@ def _batch(call: Callable[[], Any], wait: Callable[[Any], Any], calls: int) -> f
     return (time.perf_counter() - start) / calls
 
 
-def _agrees(actual: Any, expected: Any) -> bool:
+def agrees(actual: Any, expected: Any) -> bool:
     """Loosely, since the peers add in other orders, some of them one element at a time."""
+    if np.size(actual) != np.size(expected):
+        return False
     actual, expected = (np.ravel(x)[:: max(np.size(x) // 9973, 1)].astype(float) for x in (actual, expected))
     return bool(np.linalg.norm(actual - expected) <= 0.02 * np.linalg.norm(expected))
 
@@ -101,7 +103,7 @@ def measure(name: str, workload: Workload, inputs: Sequence[Any], libraries: Seq
                 raise
             continue
         expected = result if expected is None else expected
-        if not _agrees(result, expected):
+        if not agrees(result, expected):
             print(f"{name}: {library.name} disagrees with Twinfold, and is not timed")
             continue
         calls = math.ceil(BATCH_SECONDS / _batch(call, library.wait, 2))

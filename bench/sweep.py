@@ -3,17 +3,24 @@
 from __future__ import annotations
 
 import argparse
+import functools
 import math
 import random
+import statistics
+import subprocess
+import sys
+import tempfile
+import timeit
 from collections.abc import Callable
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 import _libraries as libraries
 import twinfold as tw
-from _timing import Result, measure
+from _timing import Result, agrees, measure
 
 #: Each is over `a` and `b`, which have one shape.
 FAMILIES = [
@@ -39,7 +46,13 @@ FAMILIES = [
     "xp.roll(a, 1, -1) + b",
     "xp.concatenate([a, b], -1)",
     "a[a > b]",
+    "xp.nonzero(a > 90)[0]",
+    "a[b[(slice(None), *[0] * (a.ndim - 1))].astype('int64') % len(a)]",
+    "xp.sort(a, -1)",
+    "xp.vecdot(a, b)",
 ]
+#: The least ratio that is not a cliff.
+FLOORS = {"xp.sort(a, -1)": 0.3}
 DTYPES = ["uint8", "int16", "int32", "int64", "float32", "float32", "float64"]
 
 #: The shape of each operand's memory for about n elements, and the view of it that is used.
@@ -53,7 +66,10 @@ LAYOUTS: dict[str, tuple[Callable[[int, int], tuple[int, ...]], str, str]] = {
     "N x 3": (lambda n, _: (n // 3, 3), "a", "b"),
     "high rank": (lambda n, _: (max(n // 420, 1), 3, 4, 5, 7), "a[..., 1:]", "b[..., :-1]"),
 }
-INTERFACES = {"cpu": ["fuse", "operators", "submit"], "cuda": ["fuse", "operators"]}
+INTERFACES = ["fuse", "fuse", "operators", "submit"]
+
+#: For the command line, and as NumPy spells them.
+EXPRESSIONS = ["a * b - a", "exp(-a / 50) * b", "where(a > b, a, b)", "sum(a * b, axis=0)", "max(a - b)"]
 
 
 def _submitting(function: Callable[..., Any]) -> Callable[..., Any]:
@@ -62,10 +78,9 @@ def _submitting(function: Callable[..., Any]) -> Callable[..., Any]:
 
 
 def through(interface: str, device: str) -> libraries.Library:
-    if interface == "submit":
-        return replace(libraries.twinfold(device), compile=_submitting)
     ours = libraries.twinfold(device, resident=device != "cpu" or interface == "operators")
-
+    if interface == "submit":
+        return replace(ours, compile=_submitting)
     if interface == "fuse":
         return ours
     # This starts what has been recorded, without waiting for a GPU.
@@ -73,19 +88,50 @@ def through(interface: str, device: str) -> libraries.Library:
     return replace(ours, compile=lambda f: lambda *xs: start(f(*xs)))
 
 
-def one_case(draw: random.Random, device: str, most_power: int) -> Result:
-    family, dtype, layout, interface = (
-        draw.choice(list(each)) for each in (FAMILIES, DTYPES, LAYOUTS, INTERFACES[device])
-    )
+def operands(draw: random.Random, layout: str, dtype: str, most_power: int) -> list[Any]:
     n = int(2 ** draw.uniform(3.4, most_power))
-    shape_for, first, second = LAYOUTS[layout]
-    shape = shape_for(n, int(n ** draw.uniform(0.2, 0.8)) + 1)
+    shape = LAYOUTS[layout][0](n, int(n ** draw.uniform(0.2, 0.8)) + 1)
     rng = np.random.default_rng(draw.getrandbits(32))
-    inputs = [rng.integers(1, 100, shape, "uint8").astype(dtype) for _ in "ab"]
-    source = f"lambda a, b: (lambda a, b: {family})({first}, {second})"
-    peers = [peer for peer in libraries.peers(device) if peer.name in ("NumPy", "JAX", "CuPy")]
-    name = f"{device} {interface}: {family}, {dtype}, {layout} {shape}"
-    return measure(name, lambda xp: eval(source, {"xp": xp}), inputs, [through(interface, device), *peers])
+    return [rng.integers(1, 100, shape, "uint8").astype(dtype) for _ in "ab"]
+
+
+def in_python(draw: random.Random, device: str, most_power: int) -> tuple[Result, float]:
+    family, dtype, layout, interface = (
+        draw.choice(list(each)) for each in (FAMILIES, DTYPES, LAYOUTS, INTERFACES)
+    )
+    inputs = operands(draw, layout, dtype, most_power)
+    source = f"lambda a, b: (lambda a, b: {family})({', '.join(LAYOUTS[layout][1:])})"
+    peers = [peer for peer in libraries.peers(device) if peer.name in ("NumPy", "JAX", "CuPy", "PyTorch")]
+    if interface == "submit":
+        # Its result is complete, so theirs must be.
+        peers = [peer.waiting() for peer in peers]
+    name = f"{interface}: {family}, {dtype}, {layout} {inputs[0].shape}"
+    contenders = [through(interface, device), *peers]
+    return measure(name, lambda xp: eval(source, {"xp": xp}), inputs, contenders), FLOORS.get(family, 0.8)
+
+
+def on_command_line(draw: random.Random, most_power: int) -> tuple[Result, float]:
+    """From files to a file, beside a script that does the same with NumPy."""
+    expression, dtype = draw.choice(EXPRESSIONS), draw.choice(["int32", "float32", "float64"])
+    a, b = operands(draw, "matrix", dtype, most_power)
+    script = f"from numpy import *; a, b = load('a.npy'), load('b.npy'); save('theirs.npy', {expression})"
+    ours = ["-m", "twinfold", "eval", expression, "a=a.npy", "b=b.npy", "-o", "ours.npy", "--device", "auto"]
+    with tempfile.TemporaryDirectory() as folder:
+        np.save(Path(folder, "a.npy"), a)
+        np.save(Path(folder, "b.npy"), b)
+        seconds = {
+            name: statistics.median(
+                timeit.repeat(
+                    functools.partial(subprocess.run, [sys.executable, *arguments], cwd=folder, check=True),
+                    number=1,
+                    repeat=3,
+                )
+            )
+            for name, arguments in {"Twinfold": ours, "NumPy": ["-c", script]}.items()
+        }
+        if not agrees(np.load(Path(folder, "ours.npy")), np.load(Path(folder, "theirs.npy"))):
+            raise RuntimeError(f"{expression}: NumPy disagrees with Twinfold")
+    return Result(f"command line: {expression}, {dtype} {a.shape}", seconds), 0.8
 
 
 def main() -> None:
@@ -94,15 +140,22 @@ def main() -> None:
     parser.add_argument("--cases", type=int, default=60)
     parser.add_argument("--most-power", type=int, default=26, help="sizes go up to 2 to this power")
     parser.add_argument(
-        "--device", default="cpu" if tw.best_device().is_cpu else "cuda", choices=list(INTERFACES)
+        "--device", default="cpu" if tw.best_device().is_cpu else "cuda", choices=["cpu", "cuda"]
     )
     options = parser.parse_args()
     draw = random.Random(options.seed)
-    results = [one_case(draw, options.device, options.most_power) for _ in range(options.cases)]
-    cliffs = [result for result in results if result.ratio < 0.8 and result.ours > result.best_peer[0] + 1e-6]
-    for result in sorted(results, key=lambda result: result.ratio):
+    cases = [
+        on_command_line(draw, options.most_power)
+        if number % 20 == 19
+        else in_python(draw, options.device, options.most_power)
+        for number in range(options.cases)
+    ]
+    cliffs = [
+        result for result, floor in cases if result.ratio < floor and result.ours > result.best_peer[0] + 1e-6
+    ]
+    for result, _ in sorted(cases, key=lambda case: case[0].ratio):
         print(result.line("CLIFF" if result in cliffs else ""))
-    print(f"Seed {options.seed}: {len(cliffs)} of {len(results)} cases are below 0.8x and over 1 µs behind.")
+    print(f"Seed {options.seed} on {options.device}: {len(cliffs)} of {len(cases)} cases are cliffs.")
 
 
 if __name__ == "__main__":

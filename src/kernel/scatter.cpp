@@ -85,10 +85,8 @@ class ScatterSchedule {
 ir::Program schedule(const Scatter& scatter) { return ScatterSchedule(scatter).build(); }
 
 std::int64_t claim_window(std::int64_t places, const Machine& machine) {
-  const std::int64_t cached = std::max<std::int64_t>(
-      machine.cache_bytes / (getenv("CW") ? atoi(getenv("CW")) : gpu_tuning.claim_cache_parts) /
-          itemsize(int32),
-      1);
+  const std::int64_t cached =
+      std::max<std::int64_t>(machine.cache_bytes / gpu_tuning.claim_cache_parts / itemsize(int32), 1);
   return ceil_div(places, cached) <= gpu_tuning.claim_windows ? cached : places;
 }
 

@@ -74,7 +74,8 @@ struct GpuTuning {
   int product_depth = 32;
   int product_register_levels = 1;
   int product_groups = 2;
-  /// A window of a scatter's table takes one of so many parts of the cache, unless that makes too many.
+  /// A window of a scatter's table takes one of so many parts of the cache, unless that makes too many. A
+  /// scatter of 2^25 takes 1.78, 1.34 and 1.92 ms with 1, 3 and 6.
   int claim_cache_parts = 3;
   int claim_windows = 16;
 };

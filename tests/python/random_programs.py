@@ -305,7 +305,12 @@ class Generator:
         elif self.chance(0.55):
             source = self.operand(written.shape, self.random.randint(0, 2))
         if self.chance(0.5):
-            return f"{target} {self.choose(self.words.operators)}= {source}"
+            operator = self.choose(self.words.operators)
+            # An element is replaced whatever the result's dtype, and NumPy does not saturate.
+            if target != name and not isinstance(written, np.ndarray) and written.dtype.kind in "iu":
+                if self.value(f"{target} {operator} {source}").dtype.kind == "f":
+                    raise TypeError("a float for an integer")
+            return f"{target} {operator}= {source}"
         if self.chance(0.15) and isinstance(written, np.ndarray):
             function = self.choose(["add", "multiply"])
             return f"xp.{function}({self.window(self.variable(), written.shape)}, {source}, out={target})"
