@@ -10,6 +10,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 import timeit
 from collections.abc import Callable
 from dataclasses import replace
@@ -66,6 +67,7 @@ LAYOUTS: dict[str, tuple[Callable[[int, int], tuple[int, ...]], str, str]] = {
     "N x 3": (lambda n, _: (n // 3, 3), "a", "b"),
     "high rank": (lambda n, _: (max(n // 420, 1), 3, 4, 5, 7), "a[..., 1:]", "b[..., :-1]"),
 }
+Powers = tuple[float, float]
 INTERFACES = ["fuse", "fuse", "operators", "submit"]
 
 #: For the command line, and as NumPy spells them.
@@ -88,18 +90,18 @@ def through(interface: str, device: str) -> libraries.Library:
     return replace(ours, compile=lambda f: lambda *xs: start(f(*xs)))
 
 
-def operands(draw: random.Random, layout: str, dtype: str, most_power: int) -> list[Any]:
-    n = int(2 ** draw.uniform(3.4, most_power))
+def operands(draw: random.Random, layout: str, dtype: str, powers: Powers) -> list[Any]:
+    n = int(2 ** draw.uniform(*powers))
     shape = LAYOUTS[layout][0](n, int(n ** draw.uniform(0.2, 0.8)) + 1)
     rng = np.random.default_rng(draw.getrandbits(32))
     return [rng.integers(1, 100, shape, "uint8").astype(dtype) for _ in "ab"]
 
 
-def in_python(draw: random.Random, device: str, most_power: int) -> tuple[Result, float]:
+def in_python(draw: random.Random, device: str, powers: Powers) -> tuple[Result, float]:
     family, dtype, layout, interface = (
         draw.choice(list(each)) for each in (FAMILIES, DTYPES, LAYOUTS, INTERFACES)
     )
-    inputs = operands(draw, layout, dtype, most_power)
+    inputs = operands(draw, layout, dtype, powers)
     source = f"lambda a, b: (lambda a, b: {family})({', '.join(LAYOUTS[layout][1:])})"
     peers = [peer for peer in libraries.peers(device) if peer.name in ("NumPy", "JAX", "CuPy", "PyTorch")]
     if interface == "submit":
@@ -110,10 +112,10 @@ def in_python(draw: random.Random, device: str, most_power: int) -> tuple[Result
     return measure(name, lambda xp: eval(source, {"xp": xp}), inputs, contenders), FLOORS.get(family, 0.8)
 
 
-def on_command_line(draw: random.Random, most_power: int) -> tuple[Result, float]:
+def on_command_line(draw: random.Random, powers: Powers) -> tuple[Result, float]:
     """From files to a file, beside a script that does the same with NumPy."""
     expression, dtype = draw.choice(EXPRESSIONS), draw.choice(["int32", "float32", "float64"])
-    a, b = operands(draw, "matrix", dtype, most_power)
+    a, b = operands(draw, "matrix", dtype, powers)
     script = f"from numpy import *; a, b = load('a.npy'), load('b.npy'); save('theirs.npy', {expression})"
     ours = ["-m", "twinfold", "eval", expression, "a=a.npy", "b=b.npy", "-o", "ours.npy", "--device", "auto"]
     with tempfile.TemporaryDirectory() as folder:
@@ -138,18 +140,21 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--seed", type=int, default=random.randrange(10**6))
     parser.add_argument("--cases", type=int, default=60)
+    parser.add_argument("--least-power", type=float, default=3.4, help="sizes start at 2 to this power")
+    parser.add_argument("--seconds", type=float, default=math.inf, help="start no case after this")
     parser.add_argument("--most-power", type=int, default=26, help="sizes go up to 2 to this power")
     parser.add_argument(
         "--device", default="cpu" if tw.best_device().is_cpu else "cuda", choices=["cpu", "cuda"]
     )
     options = parser.parse_args()
-    draw = random.Random(options.seed)
-    cases = [
-        on_command_line(draw, options.most_power)
-        if number % 20 == 19
-        else in_python(draw, options.device, options.most_power)
-        for number in range(options.cases)
-    ]
+    draw, powers = random.Random(options.seed), (options.least_power, options.most_power)
+    cases: list[tuple[Result, float]] = []
+    deadline = time.monotonic() + options.seconds
+    while len(cases) < options.cases and time.monotonic() < deadline:
+        if len(cases) % 20 == 19:
+            cases.append(on_command_line(draw, powers))
+        else:
+            cases.append(in_python(draw, options.device, powers))
     cliffs = [
         result for result, floor in cases if result.ratio < floor and result.ours > result.best_peer[0] + 1e-6
     ]

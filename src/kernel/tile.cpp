@@ -143,10 +143,14 @@ std::vector<Tile::Run> Tile::runs(const Cursor& cursor) const {
 }
 
 std::vector<Tile::Run> Tile::pieces_of(const Run& run) const {
-  if (run.kind != Stride::any || run.mask || tiling_.is_gpu) return {run};
-  std::vector<Run> elements{{run.address, run.kind, run.stride, 1, {}}};
-  while (std::ssize(elements) < run.lanes)
-    elements.push_back({elements.back().address + run.stride, run.kind, run.stride, 1, {}});
+  // The end of a long row is met too seldom to repay the code.
+  if (run.kind != Stride::any || tiling_.is_gpu || (run.mask && !tiling_.always_masks)) return {run};
+  std::vector<Run> elements;
+  for (Value address = run.address; std::ssize(elements) < run.lanes; address = address + run.stride) {
+    const auto lane = static_cast<int>(elements.size());
+    elements.push_back({address, run.kind, run.stride, 1,
+                        run.mask && run.mask.lanes() > 1 ? slice(run.mask, lane, 1) : run.mask});
+  }
   return elements;
 }
 

@@ -86,7 +86,8 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   const int tile = std::min(fit(vectors / ceil_pow2(profile.components), 1, vectors) * native, most);
 
   Tiling tiling{.register_bytes = static_cast<std::uint8_t>(machine.vector_bytes)};
-  if (profile.transposes && !reduces && sizes.rows * sizes.columns >= tuning.least_turned_elements) {
+  if (profile.transposes && !reduces && sizes.rows * sizes.columns >= tuning.least_turned_elements &&
+      std::min(sizes.rows, sizes.columns) >= 8) {
     tiling.rows = tiling.lanes = std::min(native, profile.scattered > 1                ? 4
                                                   : is_cheap && profile.scattered == 0 ? 16
                                                                                        : 8);

@@ -307,9 +307,9 @@ class Generator:
         if self.chance(0.5):
             operator = self.choose(self.words.operators)
             # An element is replaced whatever the result's dtype, and NumPy does not saturate.
-            if target != name and not isinstance(written, np.ndarray) and written.dtype.kind in "iu":
-                if self.value(f"{target} {operator} {source}").dtype.kind == "f":
-                    raise TypeError("a float for an integer")
+            is_integer = target != name and isinstance(written, np.integer)
+            if is_integer and self.value(f"{target} {operator} {source}").dtype.kind == "f":
+                raise TypeError("a float for an integer")
             return f"{target} {operator}= {source}"
         if self.chance(0.15) and isinstance(written, np.ndarray):
             function = self.choose(["add", "multiply"])
