@@ -4,6 +4,7 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <fmt/core.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
@@ -115,6 +116,10 @@ std::optional<std::string> DiskCache::find(std::string_view key) const {
 }
 
 void DiskCache::store(std::string_view key, std::string_view code) const {
+  // Writing beyond this limit raises SIGXFSZ, which ends the process.
+  if (rlimit limit{}; getrlimit(RLIMIT_FSIZE, &limit) == 0 && limit.rlim_cur < code.size() + digest_length)
+    return;
+
   std::error_code ignored;
   std::filesystem::create_directories(folder_.parent_path(), ignored);
   mkdir(folder_.c_str(), 0700);

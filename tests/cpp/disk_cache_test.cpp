@@ -1,9 +1,10 @@
 #include "runtime/disk_cache.hpp"
 
+#include <linux/capability.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
 
-#include <csignal>
 #include <fstream>
 
 #include "sandbox.hpp"
@@ -98,13 +99,30 @@ TEST_F(DiskCache, DoesWithoutAFolder) {
 }
 
 TEST_F(DiskCache, LeavesNothingBehindWhenThereIsNoRoom) {
-  in_forked_children(1, [&] {
-    const rlimit little{100, 100};
-    std::signal(SIGXFSZ, SIG_IGN);
-    ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &little), 0);
-    cache.store("key", code);
-  });
+  // A write that starts at the limit would kill the process.
+  for (const rlim_t room : {0, 100})
+    in_forked_children(1, [&] {
+      const rlimit little{room, room};
+      ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &little), 0);
+      cache.store("key", code);
+    });
   EXPECT_THAT(files(), ::testing::IsEmpty());
+}
+
+TEST_F(DiskCache, IsStillReadWhenItCannotBeWritten) {
+  const fs::path file = store_one();
+  fs::permissions(file, fs::perms::owner_read);
+  fs::permissions(file.parent_path(), fs::perms::owner_read | fs::perms::owner_exec);
+  in_forked_children(1, [&] {
+    // Root is held to permissions only without its capabilities.
+    __user_cap_header_struct header{_LINUX_CAPABILITY_VERSION_3, 0};
+    std::array<__user_cap_data_struct, 2> none{};
+    ASSERT_EQ(syscall(SYS_capset, &header, none.data()), 0);
+    cache.store("other key", code);
+    EXPECT_EQ(cache.find("other key"), std::nullopt);
+    EXPECT_EQ(cache.find("key"), code);
+  });
+  fs::permissions(file.parent_path(), fs::perms::owner_all);
 }
 
 TEST_F(DiskCache, StaysUnderItsCapAndKeepsWhatIsUsed) {
