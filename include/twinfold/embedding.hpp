@@ -10,7 +10,8 @@ struct BlockingHooks {
   void (*resume)(void*) = nullptr;
 };
 
-/// Call once, before any other use of the library.
+/// Call once, before any other use of the library. The binding must then wait for submitted work before its
+/// interpreter ends: Twinfold no longer does so at exit, when a stopped thread may hold its lock.
 void set_blocking_hooks(BlockingHooks hooks);
 
 }  // namespace twinfold

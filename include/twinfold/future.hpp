@@ -11,24 +11,30 @@
 #include <variant>
 #include <vector>
 
+#include "twinfold/error.hpp"
+
 namespace twinfold {
 
 namespace detail {
+
+/// One more in a forked child than in its parent.
+int fork_generation();
 
 /// Whether some work has ended, and what is to happen then.
 class Completion {
  public:
   bool is_done() const { return is_done_; }
+  /// Whether the thread that was to end it stayed behind in the parent of this process.
+  bool is_lost_to_fork() const { return !is_done_ && generation_ != fork_generation(); }
+
   void wait() {
-    std::unique_lock lock(mutex_);
-    ended_.wait(lock, [&] { return is_done(); });
+    if (std::unique_lock lock = lock_unless_done()) ended_.wait(lock, [&] { return is_done(); });
   }
 
   /// Calls `callback` now if the work has ended, and otherwise on the thread that ends it.
   void on_done(std::function<void()> callback) {
-    std::unique_lock lock(mutex_);
-    if (!is_done_) return callbacks_.push_back(std::move(callback));
-    lock.unlock();
+    if (const std::unique_lock lock = lock_unless_done(); !is_done_)
+      return callbacks_.push_back(std::move(callback));
     callback();
   }
 
@@ -42,6 +48,14 @@ class Completion {
   }
 
  private:
+  /// A forked child may have inherited the mutex locked, so it never takes it.
+  std::unique_lock<std::mutex> lock_unless_done() {
+    if (is_done_) return {};
+    if (is_lost_to_fork()) throw Error("this future was not done when the process forked; wait for it first");
+    return std::unique_lock(mutex_);
+  }
+
+  int generation_ = fork_generation();
   std::atomic<bool> is_done_ = false;
   std::mutex mutex_;
   // Not `std::atomic::wait`, whose table of waiters each shared library has its own copy of.
@@ -67,7 +81,9 @@ struct Outcome : Completion {
 using Loans = std::vector<std::shared_ptr<const void>>;
 
 inline Loans::value_type loan_until(const std::shared_ptr<Completion>& end) {
-  return {nullptr, [end](const void*) { end->wait(); }};
+  return {nullptr, [end](const void*) {
+            if (!end->is_lost_to_fork()) end->wait();
+          }};
 }
 
 struct Futures;

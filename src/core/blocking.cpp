@@ -16,6 +16,8 @@ Blocking::Blocking() {
   if (depth++ == 0 && hooks.suspend != nullptr) state_ = hooks.suspend();
 }
 
+bool Blocking::has_hooks() { return hooks.suspend != nullptr; }
+
 Blocking::~Blocking() {
   if (--depth == 0 && hooks.resume != nullptr) hooks.resume(state_);
 }

@@ -11,6 +11,9 @@ class Blocking {
   Blocking& operator=(const Blocking&) = delete;
   ~Blocking();
 
+  /// Whether a binding has set any.
+  static bool has_hooks();
+
  private:
   void* state_ = nullptr;
 };

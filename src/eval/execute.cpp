@@ -85,13 +85,18 @@ void submit(const Snapshot& snapshot, const std::shared_ptr<const plan::Plan>& p
   };
   for (int step = 0; step < snapshot.problem().size(); ++step)
     if (!snapshot.node(step).is_pending()) work.sources.emplace_back(&snapshot.node(step));
-  for (const plan::Plan::Result& result : plan->results)
-    work.results.emplace_back(&snapshot.node(result.step));
+  std::vector<Use> stores;
+  for (const auto [step, buffer] : plan->results) {
+    const Extent extent = work.results.emplace_back(&snapshot.node(step))->layout->extent;
+    const std::byte* data = workspace.addresses[buffer];
+    stores.push_back({data + extent.begin, data + extent.end, true});
+  }
   for (const plan::Mirror& mirror : plan->mirrors)
     if (mirror.given != plan::none) workspace.blocks.push_back(take_mirror(snapshot.node(mirror.given)));
+  // Whatever can fail comes first, so that no result counts as stored without a job to compute it.
+  Work& accepted = submission.add(std::move(work), std::move(uses), stores);
   commit(snapshot, *plan);
-  work.temporaries = std::move(workspace.blocks);
-  submission.add(std::move(work), std::move(uses));
+  accepted.temporaries = std::move(workspace.blocks);
 }
 
 }  // namespace

@@ -1,19 +1,19 @@
 #include "eval/jobs.hpp"
 
-#include <pthread.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <cstdlib>
 #include <ranges>
+#include <system_error>
 
 #include "core/blocking.hpp"
 #include "core/fail.hpp"
-
 #include "graph/lock.hpp"
 #include "graph/storage.hpp"
 #include "runtime/background.hpp"
-#include "runtime/locks.hpp"
 
 namespace twinfold::engine {
 
@@ -27,6 +27,8 @@ class Job {
 
   Job(Work work, std::vector<Use> uses, std::vector<Obstacle> obstacles)
       : work_(std::move(work)), uses_(std::move(uses)), obstacles_(std::move(obstacles)) {}
+
+  Work& work() { return work_; }
 
   /// Whether it writes memory that overlaps, or with `also_reads` uses it in any way.
   bool touches(const Use& use, bool also_reads) const {
@@ -50,9 +52,6 @@ class Job {
 
   std::exception_ptr wait() const {
     if (!is_done_) {
-      if (generation_ != runtime::fork_generation())
-        return std::make_exception_ptr(
-            Error("this work was submitted by another thread as the process forked"));
       const Blocking blocking;
       is_done_.wait(false);
     }
@@ -75,7 +74,6 @@ class Job {
   std::vector<Obstacle> obstacles_;
   std::exception_ptr error_;
   std::atomic<bool> is_done_ = false;
-  int generation_ = runtime::fork_generation();
 };
 
 namespace {
@@ -123,7 +121,7 @@ std::exception_ptr carry_out(std::span<const std::shared_ptr<Job>> own, std::spa
   std::exception_ptr error;
   try {
     for (const Device device : devices) runtime::backend(device).wait();
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     error = std::current_exception();
   }
   if (own.empty()) return error;
@@ -131,6 +129,31 @@ std::exception_ptr carry_out(std::span<const std::shared_ptr<Job>> own, std::spa
   for (const std::shared_ptr<Job>& job : own | std::views::reverse)
     if (const std::exception_ptr failure = finish(job)) error = failure;
   return error;
+}
+
+/// It retires none, which could run the caller's code in the middle of a fork.
+void wait_before_fork() {
+  for (const std::shared_ptr<Job>& job : jobs) job->wait();
+}
+
+void finish_at_exit() {
+  // A binding's threads may have been stopped for good, holding the lock. This one holds it if a signal's
+  // handler has called `exit`.
+  if (Blocking::has_hooks() || graph::Lock::is_held_by_this_thread()) return;
+  // If a callback has called `exit`, others may be waiting for it.
+  runtime::is_background_thread() ? finish_jobs() : runtime::finish_background_tasks();
+}
+
+void arrange_to_finish_at_exit() {
+  // The linker discards this library's calls of `std::atexit`: see codegen/no_exit_destructors.cpp.
+  [[maybe_unused]] static const int handler = on_exit([](int, void*) { finish_at_exit(); }, nullptr);
+  // That runs after the destructors of later globals, and after the handlers of a GPU driver loaded later.
+  // The exiting thread's own objects are destroyed before any of those.
+  thread_local const struct Sentinel {
+    ~Sentinel() {
+      if (gettid() == getpid()) finish_at_exit();
+    }
+  } sentinel;
 }
 
 }  // namespace
@@ -163,15 +186,15 @@ void finish_jobs() {
 
 Submission::Submission() {
   // Neither a forked child nor the end of the process may find a job half done.
-  [[maybe_unused]] static const int handlers =
-      pthread_atfork(finish_jobs, nullptr, nullptr) + std::atexit(finish_jobs);
+  graph::before_fork(wait_before_fork);
+  arrange_to_finish_at_exit();
   while (jobs.size() >= most_jobs) finish(jobs.front());
   submission = this;
 }
 
 Submission::~Submission() {
   submission = nullptr;
-  // Only if no thread could be had.
+  // Jobs are left only if an exception came before they were started.
   carry_out(jobs_, {});
 }
 
@@ -181,11 +204,17 @@ bool Submission::wants(const plan::Plan& plan, std::span<const Use> uses) {
   return !is_quick(plan) || !obstacles_to(uses).empty();
 }
 
-void Submission::add(Work work, std::vector<Use> uses) {
+Work& Submission::add(Work work, std::vector<Use> uses, std::span<const Use> stores) {
   std::vector<Job::Obstacle> obstacles = obstacles_to(uses);
-  for (const graph::Ref<graph::Node>& result : work.results) uses.push_back(use_of(*result, true));
-  jobs.push_back(std::make_shared<Job>(std::move(work), std::move(uses), std::move(obstacles)));
-  jobs_.push_back(jobs.back());
+  for (const graph::Ref<graph::Node>& result : work.results)
+    if (!result->is_pending()) uses.push_back(use_of(*result, true));
+  uses.insert(uses.end(), stores.begin(), stores.end());
+  const auto job = std::make_shared<Job>(std::move(work), std::move(uses), std::move(obstacles));
+  // A job in only one of the lists would be waited for and never run.
+  jobs.reserve(std::bit_ceil(jobs.size() + 1));
+  jobs_.push_back(job);
+  jobs.push_back(job);
+  return job->work();
 }
 
 void Submission::wait_for(Device device) {
@@ -197,8 +226,14 @@ void Submission::wait_for(Device device) {
 
 bool Submission::start(const std::function<void(std::exception_ptr)>& on_done) {
   if (jobs_.empty() && devices_.empty()) return false;
-  runtime::run_in_background(
-      [own = jobs_, devices = devices_, on_done] { on_done(carry_out(own, devices)); });
+  try {
+    runtime::run_in_background(
+        [own = jobs_, devices = devices_, on_done] { on_done(carry_out(own, devices)); });
+  } catch (const std::system_error&) {
+    // The system has refused a thread. Whatever `on_done` evaluates is no part of this submission.
+    submission = nullptr;
+    on_done(carry_out(std::exchange(jobs_, {}), devices_));
+  }
   jobs_.clear();
   return true;
 }

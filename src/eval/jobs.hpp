@@ -51,12 +51,14 @@ class Submission {
 
   /// Whether the plan had better be a job than run on this thread. If not, no job stands in its way.
   static bool wants(const plan::Plan& plan, std::span<const Use> uses);
-  void add(Work work, std::vector<Use> uses);
+  /// `stores` is where the results that are still pending will be. It gives the job's own copy of the work,
+  /// or throws and adds nothing.
+  Work& add(Work work, std::vector<Use> uses, std::span<const Use> stores = {});
   /// Has the submission end only when the device has caught up.
   void wait_for(Device device);
 
   /// Starts the jobs, and afterwards calls `on_done` with the first error or with null. If there is nothing
-  /// to wait for, it returns false instead.
+  /// to wait for, it returns false instead. If no thread can be had, it does it all before it returns.
   bool start(const std::function<void(std::exception_ptr)>& on_done);
 
  private:

@@ -7,6 +7,7 @@
 
 #include "core/bits.hpp"
 #include "core/blocking.hpp"
+#include "graph/lock.hpp"
 
 namespace twinfold::engine {
 namespace {
@@ -67,6 +68,8 @@ Lease::~Lease() {
 }
 
 void release_rings() {
+  // Every other user of the rings holds this lock or is a job, so that a fork never finds their mutex held.
+  const graph::Lock graph_lock;
   const Blocking blocking;
   const std::scoped_lock lock(state.mutex);
   for (auto& [index, ring] : state.rings) ring.idle.clear();

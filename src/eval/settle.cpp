@@ -76,7 +76,7 @@ void isolate(std::span<const Ref<Node>> nodes, bool may_overwrite) {
       for_each_device([&](Snapshot& snapshot) {
         if (may_overwrite || !snapshot.has_updates()) run(snapshot);
       });
-    } catch (const Error&) {
+    } catch (const std::exception&) {
       if (node->is_pending()) spoil(*node, std::current_exception());
     }
   }
@@ -87,7 +87,7 @@ void isolate(std::span<const Ref<Node>> nodes, bool may_overwrite) {
 void evaluate(std::span<Node* const> values) {
   try {
     attempt(values);
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     std::vector<Ref<Node>> readers = unfinished();
     std::erase_if(readers,
                   [&](const Ref<Node>& node) { return std::ranges::count(values, node.get()) != 0; });
@@ -104,7 +104,7 @@ void settle(std::span<Node* const> values, std::span<Node* const> released) {
   graph::find_readers(released, workspace.queue);
   try {
     for_each_device(run);
-  } catch (const Error&) {
+  } catch (const std::exception&) {
     const std::vector<Ref<Node>> nodes = unfinished();
     isolate(nodes, false);
     isolate(nodes, true);

@@ -12,6 +12,7 @@ namespace {
 
 constinit std::mutex mutex;
 thread_local int depth = 0;
+void (*prepare_for_fork)() = nullptr;
 
 // Never destroyed, like all state here: global arrays may outlive it otherwise.
 auto& dropped_owners = *new std::vector<std::shared_ptr<const void>>;
@@ -22,8 +23,13 @@ void acquire() {
   mutex.lock();
 }
 
+void acquire_for_fork() {
+  acquire();
+  if (prepare_for_fork != nullptr) prepare_for_fork();
+}
+
 // A child process must not inherit the lock from a thread that it does not have.
-const int fork_handlers = pthread_atfork(acquire, [] { mutex.unlock(); }, [] { mutex.unlock(); });
+const int fork_handlers = pthread_atfork(acquire_for_fork, [] { mutex.unlock(); }, [] { mutex.unlock(); });
 
 }  // namespace
 
@@ -45,6 +51,10 @@ Lock::~Lock() {
   }
   mutex.unlock();
 }
+
+bool Lock::is_held_by_this_thread() { return depth > 0; }
+
+void before_fork(void (*prepare)()) { prepare_for_fork = prepare; }
 
 void release_after_unlock(std::shared_ptr<const void> owner) { dropped_owners.push_back(std::move(owner)); }
 

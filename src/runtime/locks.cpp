@@ -2,6 +2,8 @@
 
 #include <pthread.h>
 
+#include "twinfold/future.hpp"
+
 namespace twinfold::runtime {
 namespace {
 
@@ -29,3 +31,5 @@ void unlock_all() {
 int fork_generation() { return generation; }
 
 }  // namespace twinfold::runtime
+
+int twinfold::detail::fork_generation() { return runtime::fork_generation(); }

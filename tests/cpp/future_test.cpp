@@ -1,6 +1,7 @@
 #include <gmock/gmock.h>
 
 #include <numeric>
+#include <thread>
 
 #include "runtime/backend.hpp"
 #include "sandbox.hpp"
@@ -67,6 +68,45 @@ TEST_P(Futures, ManagedAndPinnedMemoryAreReadyForTheHost) {
     EXPECT_EQ(transposed(0, 0), 3);
     EXPECT_THROW(HostAccess<float>{x}, TypeError);
   }
+}
+
+TEST_P(Futures, AreFinishedAtExitBeforeGlobalsAreDestroyed) {
+  testing::in_new_process([&] {
+    // Made after the first submission, and so destroyed before the exit handler registered then is run.
+    fuse([] { return ones(3); }).submit().wait();
+    static struct Global {
+      std::vector<double> xs;
+      std::atomic<bool> was_called_back = false;
+      Array resident = ones(100, {.device = device()});
+      std::optional<Future<Array>> pending{};
+      ~Global() {
+        if (!was_called_back || std::ranges::count(xs, 9) != std::ssize(xs)) std::cerr << "left unfinished";
+      }
+    } global{std::vector<double>(length, 1)};
+    const auto step = fuse([](const Array& x) { x.assign(x + 1); }, device());
+    // Like those on the stack of a function that calls `exit`, these are never destroyed.
+    static auto& futures = *new std::vector<Future<void>>;
+    for (int k = 0; k < 8; ++k) futures.push_back(step.submit(view(global.xs)));
+    futures.push_back(futures.back().then([] { global.was_called_back = true; }));
+    global.pending = fuse([](const Array& x) { return x * 2; }).submit(global.resident);
+  });
+}
+
+TEST_P(Futures, AreCarriedOutByTheCallerIfTheSystemRefusesThreads) {
+  testing::in_new_process([&] {
+    std::vector<int> xs(length, 3);
+    const auto square = fuse([](const Array& x) { x.assign(x * x); }, device());
+    // A real driver starts threads of its own.
+    if (!device().is_cpu()) square(ones(length, {int32, cpu}));
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstacksize(&attributes, std::size_t{1} << 60);
+    ASSERT_EQ(pthread_setattr_default_np(&attributes), 0);
+    const auto future = square.submit(view(xs));
+    EXPECT_TRUE(future.done());
+    future.wait();
+    EXPECT_EQ(std::ranges::count(xs, 9), length);
+  });
 }
 
 /// A GPU that passes its work to the simulated one. A test can hold up its channels, or make them fail.
@@ -160,6 +200,54 @@ TEST(Submission, CompletesInAForkedChildAndMayBePendingAtExit) {
     testing::in_forked_children(
         1, [&] { EXPECT_EQ(total.submit(1'000'000).result().item<std::int64_t>(), 499999500000); });
     static const auto pending = total.submit(200'000'000);
+  });
+}
+
+TEST(Submission, LetsACallbackEndTheProcess) {
+  with_gated_gpu([](GatedGpu& gpu, Device device) {
+    gpu.is_open = false;
+    const auto future = fuse([&] { return ones(3, {.device = device}); }).submit();
+    const auto last = future.then([](const Array&) {
+      std::filesystem::remove_all(std::getenv("TWINFOLD_CACHE_DIR"));
+      std::exit(0);
+    });
+    gpu.open();
+    last.wait();
+    ADD_FAILURE() << "the process should have ended";
+  });
+}
+
+TEST(Submission, ThatIsUnfinishedAtAForkIsAnErrorInTheChildAndNeverAHang) {
+  with_gated_gpu([](GatedGpu& gpu, Device device) {
+    std::vector<float> xs(3);
+    const auto borrow = fuse([&](const Array&) { return ones(3, {.device = device}); });
+    const auto finished = borrow.submit(view(xs));
+    finished.wait();
+    gpu.is_open = false;
+    std::optional unfinished = borrow.submit(view(xs));
+    testing::in_forked_children(1, [&] {
+      alarm(20);
+      EXPECT_EQ(finished.result().size(), 3);
+      EXPECT_THAT([&] { unfinished->wait(); }, testing::fails_with<Error>("forked"));
+      EXPECT_THAT([&] { when_all(*unfinished).wait(); }, testing::fails_with<Error>("forked"));
+      unfinished.reset();
+    });
+    gpu.open();
+    EXPECT_EQ(unfinished->result().size(), 3);
+  });
+}
+
+TEST(Submission, ByAnotherThreadIsNeverHalfDoneInAForkedChild) {
+  testing::in_new_process([] {
+    const Array x = zeros(1 << 21, {int32, cpu});
+    const auto step = fuse([](const Array& a) { a += 1; });
+    const auto is_level = [&] { return (min(x) == max(x)).item<bool>(); };
+    step.submit(x).wait();
+    EXPECT_TRUE(is_level());
+    const std::jthread busy([&](const std::stop_token& stop) {
+      while (!stop.stop_requested()) step.submit(x).wait();
+    });
+    for (int turn = 0; turn < 50; ++turn) testing::in_forked_children(1, [&] { EXPECT_TRUE(is_level()); });
   });
 }
 
