@@ -3,7 +3,7 @@
 #   make demo     run the examples on every device present
 #   make test     run all the tests
 #   make bench    time Twinfold beside its peers
-#   make sanitize run the C++ tests under AddressSanitizer and UBSan
+#   make sanitize run the C++ tests under AddressSanitizer and UBSan, or with SANITIZERS=thread under ThreadSanitizer
 #   make lint     check format, static analysis, types and layering
 #   make format   reformat the code
 #   make bundle   make dist/twinfold, which runs on a GPU machine with Python 3.12, no network and no LLVM
@@ -41,13 +41,16 @@ bench: tools-bench build
 	$(in_venv) scripts/run-programs $(BUILD) bench
 
 # Generated code is out of their sight; the Python tests put guard pages around its arrays.
-# GCC 12's sanitizers can leave their own allocator locked in a forked child, so tests that fork are left out.
+# Tests that fork beside other threads are left out. GCC 12's AddressSanitizer does not lock its allocator for a
+# fork, so a child can wait for ever in `operator new`; ThreadSanitizer lets no such child start a thread.
 SANITIZERS ?= address,undefined
+comma := ,
+sanitized = $(BUILD)-sanitize/$(subst $(comma),-,$(SANITIZERS))
 sanitize: system-packages
-	cmake -S . -B $(BUILD)-sanitize -G Ninja --log-level=WARNING -DTWINFOLD_PYTHON=OFF -DCMAKE_BUILD_TYPE=None \
+	cmake -S . -B $(sanitized) -G Ninja --log-level=WARNING -DTWINFOLD_PYTHON=OFF -DCMAKE_BUILD_TYPE=None \
 	  -DCMAKE_CXX_FLAGS='-O1 -g1 -fsanitize=$(SANITIZERS) -fno-sanitize=vptr -fno-sanitize-recover=all'
-	cmake --build $(BUILD)-sanitize --target twinfold_tests
-	$(BUILD)-sanitize/tests/twinfold_tests --gtest_brief=1 --gtest_filter='-*Fork*'
+	cmake --build $(sanitized) --target twinfold_tests
+	$(sanitized)/tests/twinfold_tests --gtest_brief=1 --gtest_filter='-*Fork*'
 
 # The build supplies clang-tidy's compile commands, and the stubs that are generated for mypy.
 lint: linters build

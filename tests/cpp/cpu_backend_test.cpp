@@ -13,7 +13,12 @@ namespace twinfold::testing {
 namespace {
 
 std::ptrdiff_t threads_in_process() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+  const auto threads = std::distance(std::filesystem::directory_iterator("/proc/self/task"), {});
+#ifdef __SANITIZE_THREAD__
+  // ThreadSanitizer starts one of its own along with the program's second.
+  if (threads > 1) return threads - 1;
+#endif
+  return threads;
 }
 
 /// Returns only if that many threads are inside one task at the same time.
@@ -115,7 +120,7 @@ TEST(CpuBackend, SharesItsDiskCacheBetweenProcesses) {
   });
 }
 
-TEST(ThreadPool, RunsATaskOnAllItsThreadsInParentAndChild) {
+TEST(ThreadPool, RunsATaskOnAllItsThreadsInParentAndForkedChild) {
   in_new_process([] {
     alarm(120);
     for (int turn = 0; turn < 100; ++turn) meet(1 + turn % 5);
