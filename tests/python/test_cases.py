@@ -1,5 +1,6 @@
 """Cases that array libraries get wrong, on every device, fused and unfused, small and large."""
 
+import ctypes
 import gc
 
 import numpy as np
@@ -35,6 +36,17 @@ def tiled(repeats):
     return lambda x: (
         np.concatenate([x] * repeats) if repeats < 10 else np.tile(x, (repeats, *[1] * (x.ndim - 1)))
     )
+
+
+def kind_of(device):
+    """What `support.find_device` calls it."""
+    return "cpu" if device.is_cpu else "simulated" if is_simulated(device) else "gpu"
+
+
+def slow(device):
+    """Pending work that keeps a device busy for a while, and whose value is 1."""
+    count = 2**10 if is_simulated(device) else 2**23 if device.is_cpu else 2**32
+    return (tw.max(tw.sin(tw.arange(count, dtype=tw.float64, device=device))) > 0).astype(i32)
 
 
 def through(device, fuse, function, *arrays):
@@ -102,20 +114,61 @@ def test_overlap(device, fuse, repeats):
     assert_same(ours, m + m.T)
 
 
-def test_outside_writes(device, tiled):
+def test_outside_writes(device, fuse, tiled):
     h = tiled(f32([1, 2, 3]))
-    y = tw.asarray(h, device=device) * 10
-    h[0] = 7
-    assert_same(y, tiled(f32([10, 20, 30])))
+
+    def read_then_write():
+        y = tw.asarray(h, device=device) * 10
+        h[0] = 7
+        return y
+
+    assert_same(fuse(read_then_write)(), tiled(f32([10, 20, 30])))
 
 
-def test_lifetime(device):
-    count = 2**15 if is_simulated(device) else 2**24
-    uploaded = tw.asarray(np.full(count, 3, i32), device=device)
+@pytest.mark.parametrize("way", ["unfused", "fused", "submitted"])
+@pytest.mark.parametrize("size", ["small", "large"])
+def test_lifetime(device, way, size):
+    count = 5 if size == "small" else 2**15 if is_simulated(device) else 2**24
+    uploaded = tw.empty(count, i32, device=device)
+
+    def upload(destination, source):
+        destination[...] = source
+
+    fused = tw.fuse(upload, device=device)
+    future = {"unfused": upload, "fused": fused, "submitted": fused.submit}[way](
+        uploaded, np.full(count, 3, i32)
+    )
     gc.collect()
-    other = np.zeros(count, i32)
+    other = np.empty(count, i32)
     other[...] = 0
+    if future:
+        future.wait()
     assert int(uploaded.sum()) == 3 * count
+
+
+def test_export_ordering_to_the_host(device, fuse):
+    count = 2**13 if is_simulated(device) else 2**24
+
+    def fill(x):
+        x[...] = tw.arange(count, dtype=i32, device=device) % 7 + slow(device)
+
+    for run in fuse(fill), tw.fuse(fill).submit:
+        x = tw.zeros(count, i32, device=device, memory="managed")
+        run(x)
+        exported = np.from_dlpack(x) if device.is_cpu else np.asarray(x)
+        assert exported.sum() == (67108861 if count == 2**24 else 32763)
+
+
+@pytest.mark.parametrize("library", ["cupy", "torch"])
+def test_export_ordering_to_another_stream(real_gpu, fuse, library):
+    xp = pytest.importorskip(library)
+    stream = xp.cuda.Stream(non_blocking=True) if library == "cupy" else xp.cuda.stream(xp.cuda.Stream())
+    queue = fuse(lambda factor: (tw.arange(2**24, dtype=i32, device=real_gpu) % 7 + slow(real_gpu)) * factor)
+    # The first round loads the kernels, which may wait for the device. The last must not see stale memory.
+    for factor in 2, 1:
+        x = queue(factor)
+        with stream:
+            assert int(xp.from_dlpack(x).sum()) == 67108861 * factor
 
 
 def test_integer_division(device, fuse, tiled):
@@ -136,17 +189,20 @@ def test_float_to_integer(device, fuse, tiled):
     assert_same(fuse(lambda x: x.astype(i32))(x), tiled(i32([0, 2**31 - 1, -(2**31), 2**31 - 1, -2])))
 
 
-def test_empty_arrays(device, fuse):
-    e = tw.zeros((0, 3), f32, device=device)
-    assert_same(fuse(lambda e: e.sum(axis=0))(e), f32([0, 0, 0]))
-    assert_same(fuse(lambda e: e.T @ (e @ tw.ones(3, f32, device=device)))(e), f32([0, 0, 0]))
+def test_empty_arrays(device, fuse, repeats):
+    e = tw.zeros((0, 3 * repeats), f32, device=device)
+    zeros = np.zeros(3 * repeats, f32)
+    assert_same(fuse(lambda e: e.sum(axis=0))(e), zeros)
+    assert_same(fuse(lambda e: e.T @ (e @ tw.ones(3 * repeats, f32, device=device)))(e), zeros)
     with pytest.raises(ValueError, match="no elements"):
         fuse(tw.max)(e)
 
 
-def test_wide_graphs(device, fuse):
-    arrays = [put(np.full(4, k, i32), device) for k in range(1, 5001)]
-    assert_same(fuse(sum)(arrays), np.full(4, 12502500, i32))
+@pytest.mark.parametrize("length", [4, 20_011])
+def test_wide_graphs(device, fuse, length):
+    count = 100 if length > 4 and is_simulated(device) else 5000
+    arrays = [put(np.full(length, k, i32), device) for k in range(1, count + 1)]
+    assert_same(fuse(sum)(arrays), np.full(length, count * (count + 1) // 2, i32))
 
 
 def test_deep_graphs(device, fuse):
@@ -158,7 +214,7 @@ def test_deep_graphs(device, fuse):
         return x
 
     assert_same(fuse(count)(put(i32([0, 0]), device)), i32([steps, steps]))
-    count(put(i32([0, 0]), device))
+    assert fuse(lambda x: count(x).shape)(put(i32([0, 0]), device)) == (2,)
 
 
 def test_recompiling(device, fuse):
@@ -168,10 +224,20 @@ def test_recompiling(device, fuse):
     assert change["compiles"] + change["disk_hits"] <= 1
 
 
-def test_shared_cache(tmp_path):
+def test_shared_cache(device, tmp_path):
+    if is_simulated(device):
+        pytest.skip("it interprets, and so caches no code")
+
     def sums_of_eight_processes():
-        source = "import twinfold as tw; x = tw.arange(1000); print(tw.sum(x * x))"
-        processes = [start_python(source, TWINFOLD_CACHE_DIR=str(tmp_path)) for _ in range(8)]
+        source = f"""
+            import os, twinfold as tw
+            squares = lambda x: tw.sum(x * x)
+            x = tw.arange(1000, device="{device}")
+            print((tw.fuse(squares)(x) if os.environ["FUSED"] else squares(x)).item())
+        """
+        processes = [
+            start_python(source, TWINFOLD_CACHE_DIR=str(tmp_path), FUSED=each) for each in ["", "1"] * 4
+        ]
         return [output_of(process) for process in processes]
 
     assert sums_of_eight_processes() == ["332833500"] * 8
@@ -190,10 +256,13 @@ def test_fork():
         print(x.sum(), flush=True)
         if os.fork() == 0:
             print(x.sum(), len(os.listdir("/proc/self/task")), flush=True)
+            print(tw.fuse(tw.sum)(x), tw.fuse(tw.sum).submit(x).result(), flush=True)
             os._exit(0)
         assert os.wait()[1] == 0
     """
-    assert run_python(source, TWINFOLD_THREADS="2") == "499999500000\n499999500000 2"
+    assert (
+        run_python(source, TWINFOLD_THREADS="2") == "499999500000\n499999500000 2\n499999500000 499999500000"
+    )
 
 
 def test_fork_after_using_a_gpu(real_gpu):
@@ -213,10 +282,9 @@ def test_fork_after_using_a_gpu(real_gpu):
 
 
 def test_exit(device):
-    kind = "cpu" if device.is_cpu else "simulated" if is_simulated(device) else "gpu"
     source = f"""
         import threading, numpy as np, support, twinfold as tw
-        device = support.find_device({kind!r})
+        device = support.find_device({kind_of(device)!r})
         stored, wrapped = tw.ones(100, device=device), tw.asarray(np.ones(3))
         tw.eval(stored)
         pending, exported = stored * 2, np.asarray(tw.ones(3, device="cpu"))
@@ -228,6 +296,7 @@ def test_exit(device):
                 started.set()
         threading.Thread(target=work, daemon=True).start()
         started.wait()
+        future = tw.fuse(np.sin, device=device).submit(np.ones({2**12 if is_simulated(device) else 2**22}))
         print("done")
     """
     assert run_python(source) == "done"
@@ -248,13 +317,14 @@ def test_nan_bits(device, fuse, tiled):
     assert_same(bits_of(result), tiled(np.uint32([0x7FC00000, 0x7FC00001])))
 
 
-@pytest.mark.parametrize("owner", ["numpy", "twinfold"])
+@pytest.mark.parametrize("owner", ["numpy", "twinfold", "twinfold, unfused"])
 def test_aliased_arguments(device, tiled, owner):
-    @tw.fuse(device=device if owner == "numpy" else None)
     def add_twice(d, s):
         d += s
         d += s
 
+    if "unfused" not in owner:
+        add_twice = tw.fuse(add_twice, device=device if owner == "numpy" else None)
     a, b = (tiled(f32(x)) if owner == "numpy" else put(tiled(f32(x)), device) for x in ([1, 2], [10, 20]))
     add_twice(a, b)
     assert_same(a, tiled(f32([21, 42])))
@@ -264,13 +334,17 @@ def test_aliased_arguments(device, tiled, owner):
     assert_same(a, tiled(f32([336, 672])))
 
 
-@pytest.mark.parametrize("size", [3, 300_000])
-def test_exports(size):
-    t = put(np.ones(size, f32), "cpu") + 1
-    y = t * 10
+def test_exports(device, fuse, repeats):
+    def increment(t):
+        t += 1
+
+    size = 3 * repeats
+    t = tw.ones(size, f32, device=device, memory="managed")
+    t += 1
+    y = fuse(lambda t: t * 10)(t)
     h = np.asarray(t)
     h[0] = 7
-    t += 1
+    fuse(increment)(t)
     assert_same(h, np.r_[f32(8), np.full(size - 1, 3, f32)])
     assert_same(y, np.full(size, 20, f32))
 
@@ -306,18 +380,53 @@ def test_scalars_are_copies(device, fuse, tiled):
     assert host(z)[:3].tolist() == [2, 1, 4]
 
 
-def test_accumulators(device, fuse, tiled):
+def test_accumulators(device, fuse, repeats, tiled):
     def product(a, x, dtype):
         return fuse(tw.matmul)(put(tiled(np.array(a, dtype)), device), put(x, device, dtype))
 
     assert_same(product([[100, 100]], [1, 1], np.int8), tiled(np.int8([-56])))
     assert_same(product([[300, -300]], [300, 300], np.float16), tiled(np.float16([0])))
-    assert_same(fuse(tw.mean)(put(np.full(1000, 100, np.float16), device)), np.float16(100))
+    assert_same(
+        fuse(tw.mean)(put(np.full(1000 + 3 * (repeats - 1), 100, np.float16), device)), np.float16(100)
+    )
 
 
-def test_masked_arrays():
+def test_masked_arrays(device):
+    masked = np.ma.array([1, 2], mask=[False, True])
     with pytest.raises(TypeError, match=r"argument 'x'.*mask.*\.filled"):
-        tw.fuse(lambda x: x.sum())(np.ma.array([1, 2], mask=[False, True]))
+        tw.fuse(lambda x: x.sum(), device=device)(masked)
+    with pytest.raises(TypeError, match="mask"):
+        tw.sum(tw.asarray(masked, device=device))
+
+
+class PyBuffer(ctypes.Structure):
+    _fields_ = (
+        *[(name, ctypes.c_void_p) for name in ("buf", "obj")],
+        *[(name, ctypes.c_ssize_t) for name in ("len", "itemsize")],
+        *[(name, ctypes.c_int) for name in ("readonly", "ndim")],
+        ("format", ctypes.c_char_p),
+        *[(name, ctypes.c_void_p) for name in ("shape", "strides", "suboffsets", "internal")],
+    )
+
+
+def like_imath(x):
+    """A buffer over float32 `x` that, as Imath's do, counts only the first axis in its length."""
+    buffer = PyBuffer(x.ctypes.data, None, 4 * len(x), 4, 0, x.ndim, b"f")
+    shape, strides = x.ctypes.shape, x.ctypes.strides
+    buffer.shape, buffer.strides = ctypes.addressof(shape), ctypes.addressof(strides)
+    make_view = ctypes.PYFUNCTYPE(ctypes.py_object, ctypes.c_void_p)(
+        ("PyMemoryView_FromBuffer", ctypes.pythonapi)
+    )
+    return make_view(ctypes.addressof(buffer))
+
+
+def test_imath_buffers(device, fuse, tiled):
+    points = tiled(np.arange(12, dtype=f32).reshape(4, 3))
+    for x in points, points[:, 0]:
+        buffer = like_imath(x)
+        assert (buffer.nbytes, buffer.strides[0]) == (4 * len(x), 12)
+        assert_same(through(device, fuse, lambda x: x * 2, buffer), x * 2)
+        assert_same(tw.fuse(lambda x: x * 2, device=device)(buffer), x * 2)
 
 
 def test_a_row_result_may_replace_what_its_row_read(device):

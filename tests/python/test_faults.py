@@ -1,4 +1,4 @@
-"""Threads, shortage of memory, interrupts and limits."""
+"""Threads, shortage of memory, a bad cache, no GPU, interrupts, the floating-point mode and limits."""
 
 import concurrent.futures
 import signal
@@ -7,7 +7,13 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import assert_same, data, is_simulated, run_python, start_python
+from support import DEVICE_KINDS, assert_same, data, find_device, is_simulated, run_python, start_python
+
+
+@pytest.fixture(params=DEVICE_KINDS)
+def kind(request):
+    """The kind of device that another process is to use."""
+    return request.param if find_device(request.param) else pytest.skip("no GPU")
 
 
 def test_many_threads_share_their_inputs(device):
@@ -26,28 +32,213 @@ def test_many_threads_share_their_inputs(device):
     assert counter.tolist() == [48] * 5
 
 
-def test_running_out_of_memory_at_any_point_loses_nothing():
-    source = """
-        import numpy as np, twinfold as tw
-        from support import data, find_device
+#: Defines `lets_others_run`, which says whether another thread got the GIL during a call.
+WATCHER = """
+        import sys, threading, time, twinfold as tw
 
-        gpu, values = find_device("simulated"), data(1, (64, 64), "int32")
-        x = tw.asarray(values, device=gpu)
-        steps = [lambda x: (x.T + x).sum(0), np.sort, lambda x: x[x > 0], lambda x: np.cumsum(x @ x, 1)]
-        outcomes = set()
-        for spare in range(0, 200_000, 12_000):
-            ballast = [tw.empty(1024, tw.uint8, device=gpu) for _ in range((240_000 - spare) // 1024)]
-            for step in steps:
-                try:
-                    assert step(x).tolist() == step(values).tolist()
-                    outcomes.add("right")
-                except MemoryError:
-                    outcomes.add("refused")
-            del ballast
-            assert x.tolist() == values.tolist()
-        print(*sorted(outcomes), tw.stats()["bytes_in_use"])
+        # From here on, a thread gets the GIL only when its holder gives it up.
+        sys.setswitchinterval(1000)
+        turns = 0
+
+        def watch():
+            global turns
+            while True:
+                turns += 1
+                time.sleep(0)
+
+        def lets_others_run(function, *arguments):
+            before = turns
+            function(*arguments)
+            return turns != before
+
+        threading.Thread(target=watch, daemon=True).start()
+"""
+
+
+def test_the_gil_is_released_to_compile_but_not_for_small_work(tmp_path):
+    source = """
+        def evaluate(steps):
+            x = tw.ones(3, device="cpu")
+            for _ in range(steps):
+                x = tw.sin(x)
+            tw.eval(x)
+
+        evaluate(0)
+        print(any(lets_others_run(evaluate, steps) for steps in range(1, 100)))
+        print(any(lets_others_run(evaluate, 1) for _ in range(1000)))
     """
-    assert run_python(source, TWINFOLD_GPU_MEMORY_LIMIT="262144") == "refused right 16384"
+    assert run_python(WATCHER + source, TWINFOLD_CACHE_DIR=str(tmp_path)) == "True\nFalse"
+
+
+def test_the_gil_is_released_while_kernels_run(kind):
+    source = f"""
+        from support import find_device
+
+        x = tw.arange({2**11 if kind == "simulated" else 2**22}, device=find_device({kind!r})) * 7919 % 1000
+        fused = tw.fuse(tw.sin)
+        for work in lambda: tw.sin(x), lambda: fused(x), lambda: tw.sort(x), lambda: x[x]:
+            run = lambda: tw.eval(work())
+            # Whatever is stored or compiled for later calls is so by now.
+            run(), run(), run()
+            print(any(lets_others_run(run) for _ in range(1000)), end=" ")
+    """
+    assert run_python(WATCHER + source) == "True True True True"
+
+
+def test_running_out_of_memory_at_any_point_loses_nothing(kind):
+    source = f"""
+        import contextlib, resource, numpy as np, twinfold as tw
+        from support import data, find_device, host
+
+        device = find_device({kind!r})
+        values = data(1, (1024, 1024) if device.is_cpu else (32, 32), "int32")
+        x, outside = tw.asarray(values, device=device, copy=True), values.copy()
+
+        @contextlib.contextmanager
+        def only(spare):
+            if device.is_cpu:
+                tw.release_memory()
+                used = int(open("/proc/self/statm").read().split()[0]) * resource.getpagesize()
+                before = resource.getrlimit(resource.RLIMIT_AS)
+                resource.setrlimit(resource.RLIMIT_AS, (used + 2**20 + spare, before[1]))
+                try:
+                    yield
+                finally:
+                    resource.setrlimit(resource.RLIMIT_AS, before)
+            else:
+                room = 2**18 - tw.stats()["bytes_in_use"]
+                ballast = [tw.empty(1024, tw.uint8, device=device) for _ in range((room - spare) // 1024)]
+                try:
+                    yield
+                finally:
+                    ballast.clear()
+
+        def symmetrize(a):
+            a += a.T
+            return a
+
+        def scatter(a):
+            a = a.copy()
+            a[a[0] % 32] = a[1]
+            return a
+
+        steps = [lambda a: (a.T + a).sum(0) * a, np.sort, lambda a: a[a > 0], scatter]
+        steps += [lambda a: np.cumsum(a @ a[:, :32], 1), lambda a: symmetrize(a.copy())]
+        calls = [(lambda step=step: step(x), step(values)) for step in steps]
+        read, write = tw.fuse(steps[0], device=device), tw.fuse(symmetrize, device=device)
+        calls += [
+            (lambda: read(values), steps[0](values)),
+            (lambda: read.submit(x).result(), steps[0](values)),
+            (lambda: write(outside), values + values.T),
+            (lambda: write.submit(outside).result(), values + values.T),
+        ]
+
+        outcomes = [set() for _ in calls]
+        # The first round has room for everything, the compiler included.
+        for spare in None, *range(0, 12 * values.nbytes, values.nbytes // 2):
+            for (call, expected), seen in zip(calls, outcomes):
+                outside[...] = values
+                try:
+                    with contextlib.nullcontext() if spare is None else only(spare):
+                        result = call()
+                        tw.eval(tw.asarray(result))
+                except MemoryError:
+                    assert (outside == values).all()
+                    seen.add("refused")
+                else:
+                    assert (host(result) == expected).all()
+                    seen.add("right")
+                result = None
+            assert (host(x) == values).all()
+        assert outcomes == [{{"refused", "right"}}] * len(calls), outcomes
+        print(tw.stats()["bytes_in_use"] / values.nbytes)
+    """
+    assert run_python(source, TWINFOLD_GPU_MEMORY_LIMIT="262144") == "1.0"
+
+
+def _scramble(cache):
+    for entry in cache.glob("*/*"):
+        entry.write_bytes(entry.read_bytes()[::-1])
+
+
+def _open_to_all(cache):
+    for folder in cache.iterdir():
+        folder.chmod(0o777)
+
+
+def _replace_with_a_file(cache):
+    cache.rename(cache.with_name("moved"))
+    cache.touch()
+
+
+@pytest.mark.parametrize(
+    ("damage", "heals"), [(_scramble, True), (_open_to_all, False), (_replace_with_a_file, False)]
+)
+def test_a_cache_that_cannot_be_trusted_is_passed_by(damage, heals, tmp_path):
+    def loads_from_disk():
+        source = "import twinfold as tw; print(tw.arange(1000).sum().item(), tw.stats()['disk_hits'])"
+        total, hits = run_python(source, TWINFOLD_CACHE_DIR=str(tmp_path / "cache")).split()
+        assert total == "499500"
+        return hits != "0"
+
+    assert [loads_from_disk(), loads_from_disk()] == [False, True]
+    damage(tmp_path / "cache")
+    assert [loads_from_disk(), loads_from_disk()] == [False, heals]
+
+
+def test_with_no_visible_gpu_the_cpu_is_best_and_cuda_is_an_error():
+    source = """
+        import numpy as np, pytest, twinfold as tw
+
+        double = lambda x: x * 2
+        for use in lambda: tw.ones(3, device="cuda"), lambda: tw.fuse(double, device="cuda")(np.ones(3)):
+            with pytest.raises(tw.DeviceError, match="cuda:0 cannot be used.*(no NVIDIA driver|NO_DEVICE)"):
+                use()
+        print(*tw.devices(), tw.best_device(), tw.fuse(double, device="auto")(np.ones(2**22)).sum())
+    """
+    assert run_python(source, CUDA_VISIBLE_DEVICES="") == "cpu cpu 8388608.0"
+
+
+def test_flush_to_zero_set_by_another_library_changes_nothing(kind, tmp_path):
+    source = f"""
+        import ctypes, hashlib, os, numpy as np, twinfold as tw
+        from support import data, find_device, host
+
+        device, libm = find_device({kind!r}), ctypes.CDLL("libm.so.6")
+        size = {300 if kind == "simulated" else 300_000}
+        cases = []
+        for dtype in "float16", "float32", "float64":
+            least = float(np.finfo(dtype).smallest_subnormal)
+            cases.append((data(1, size, dtype) * np.finfo(dtype).tiny / 4, 3 * least, 48 * least))
+
+        # This is what loading a library that was built with -ffast-math does. The last word is MXCSR.
+        mode, flush_bits = (ctypes.c_uint32 * 8)(), int(os.environ["FLUSH_BITS"], 16)
+        libm.fegetenv(mode)
+        mode[7] |= flush_bits
+        libm.fesetenv(mode)
+        assert (cases[2][1] * 2 == 0) == bool(flush_bits)
+
+        for values, small, larger in cases:
+            x = tw.asarray(values, device=device)
+            halve = tw.fuse(lambda x: x / 2, device=device)
+            like_x = dict(dtype=x.dtype, device=device)
+            results = [
+                x + x, x * small, x + small, x > 0, tw.sqrt(abs(x)), tw.log(abs(x)), tw.sin(x),
+                x.sum(), x.max(), tw.sort(x), tw.nonzero(x)[0], x.astype("float64"), str(x[:9]),
+                halve(values), halve.submit(values).result(),
+                tw.clip(x, small, larger), abs(x) ** small, tw.where(x > small, small, x),
+                tw.full(3, small, **like_x), tw.asarray(np.array([small]), **like_x),
+                tw.linspace(0, larger, 5, **like_x), tw.arange(0, larger, small, **like_x),
+                tw.random.default_rng(1).uniform(small, larger, 9, **like_x),
+            ]
+            print(*(hashlib.sha1(host(result).tobytes()).hexdigest()[:8] for result in results))
+        libm.fegetenv(mode)
+        assert mode[7] & 0x8040 == flush_bits
+    """
+    flushing, standard = (
+        run_python(source, FLUSH_BITS=bits, TWINFOLD_CACHE_DIR=str(tmp_path / bits)) for bits in ("8040", "0")
+    )
+    assert flushing.split() == standard.split()
 
 
 def test_an_interrupt_leaves_each_call_whole():
@@ -67,18 +258,59 @@ def test_an_interrupt_leaves_each_call_whole():
     assert process.communicate(timeout=60) == ("True\n", "")
 
 
+def test_an_interrupt_inside_a_fused_function_keeps_its_earlier_writes(device):
+    @tw.fuse(device=device)
+    def interrupted(x):
+        x += 1
+        signal.raise_signal(signal.SIGINT)
+        x += 1
+
+    x = np.zeros(1000)
+    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            interrupted(x)
+    finally:
+        signal.signal(signal.SIGINT, handler)
+    assert_same(x, np.ones(1000))
+
+
 @pytest.mark.parametrize(
     "code",
     [
         "tw.zeros((1,) * 33)",
+        "tw.zeros((1,) * 32)[None]",
+        "tw.stack([tw.zeros((1,) * 32)] * 2)",
+        "tw.asarray(np.zeros((1,) * 33))",
+        "tw.zeros(2**64)",
+        "tw.zeros(2**56 + 1, tw.uint8)",
         "tw.zeros((2**40, 2**40))",
+        "tw.zeros((0, 2**62, 2**62))",
         "tw.zeros(2**40)[:, None] + tw.zeros(2**40)",
+        "tw.zeros(2**56, tw.uint8) + 1.0",
+        "tw.zeros(4).reshape(4, 2**62 + 1)",
+        "tw.zeros(0).reshape(2**32, 2**32)",
+        "tw.zeros((2**40, 1)) @ tw.zeros((1, 2**40))",
+        "tw.zeros((2, 2**40))[tw.zeros(2**20, tw.int64)]",
+        "tw.broadcast_to(tw.zeros(1), (2**32, 2**32))",
+        "tw.arange(1 - 2**63, 2**63 - 1)",
+        "tw.arange(0, 1, 1e-300)",
+        "tw.linspace(0, 1, 2**62)",
+        "tw.eye(2**32)",
         "tw.tile(tw.zeros(2**40), 2**40)",
         "tw.repeat(tw.zeros(3), 2**62)",
+        "tw.repeat(tw.zeros(4), tw.asarray([2**62] * 4))",
         "tw.concat([tw.zeros(2**55, tw.uint8)] * 300)",
+        "tw.random.default_rng(1).random((2**40, 2**40))",
+        "tw.asarray(np.lib.stride_tricks.as_strided(np.zeros(1), (3,), (2**62,)))",
         "tw.RawModule(' ' * 2**25)",
     ],
 )
 def test_past_a_limit_is_refused_at_its_line(code):
     with pytest.raises(ValueError):
         eval(code)
+
+
+def test_an_array_may_reach_each_limit():
+    assert (tw.ones((1,) * 32) + 1).sum().item() == 2
+    assert tw.ones(2**56, tw.uint8)[-1].item() == 1
