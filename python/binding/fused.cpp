@@ -6,6 +6,7 @@
 #include "bind.hpp"
 #include "boundary.hpp"
 #include "casters.hpp"
+#include "completion.hpp"
 #include "gil.hpp"
 
 namespace twinfold::python {
@@ -69,18 +70,19 @@ void submit(nb::handle self, const nb::tuple& values, const nb::tuple& keywords,
   const nb::object result =
       call_within(*boundary, fused, PySequence_Fast_ITEMS(values.ptr()),
                   static_cast<Py_ssize_t>(values.size() - keywords.size()), keywords.ptr());
-  const auto error = std::make_shared<std::exception_ptr>();
-  if (!result.is_valid()) *error = std::make_exception_ptr(nb::python_error());
-  const nb::object outcome = nb::cpp_function([=] {
-    nb::object delivered = boundary->deliver(*error ? nb::none() : result);
-    if (*error) std::rethrow_exception(std::exchange(*error, nullptr));
+  if (!result.is_valid() && PyErr_ExceptionMatches(PyExc_Exception) == 0) {
+    // An interrupt or an exit is meant for the caller, who may never look at the future.
+    nb::python_error interruption;
+    boundary->leave(nb::none());
+    throw std::move(interruption);
+  }
+  const std::exception_ptr early = result.is_valid() ? nullptr : std::make_exception_ptr(nb::python_error());
+  const auto outcome = [=](const std::exception_ptr& late) {
+    nb::object delivered = boundary->deliver(early || late ? nb::none() : result);
+    if (early || late) std::rethrow_exception(early ? early : late);
     return delivered;
-  });
-  const auto callback = keep_alive(python_function("functools", "partial")(on_done, outcome));
-  boundary->submit(*error ? nb::none() : result, [callback, slot = error.get()](std::exception_ptr late) {
-    if (!*slot) *slot = std::move(late);
-    call_from_any_thread(callback);
-  });
+  };
+  boundary->submit(early ? nb::none() : result, completion(on_done, outcome));
 }
 
 PyObject* create(PyTypeObject* type, PyObject* arguments, PyObject*) {

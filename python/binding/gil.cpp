@@ -31,10 +31,12 @@ void release_gil_when_blocking() { set_blocking_hooks({suspend, resume}); }
 
 std::shared_ptr<const void> keep_alive(nb::handle object) { return {Py_NewRef(object.ptr()), release}; }
 
-void call_from_any_thread(const std::shared_ptr<const void>& function) {
-  auto* const object = static_cast<PyObject*>(const_cast<void*>(function.get()));
+void call_from_any_thread(nb::handle function, nb::handle argument) {
   with_gil([&] {
-    if (!nb::steal(PyObject_CallNoArgs(object)).is_valid()) PyErr_WriteUnraisable(object);
+    // No destructor may run here if the exiting interpreter unwinds this thread.
+    PyObject* const held = Py_NewRef(function.ptr());
+    if (!nb::steal(PyObject_CallOneArg(held, argument.ptr())).is_valid()) PyErr_WriteUnraisable(held);
+    Py_DECREF(held);
   });
 }
 

@@ -20,8 +20,8 @@ void release_gil_when_blocking();
 /// Keeps `object` alive for a C++ owner, which may let go of it on any thread.
 std::shared_ptr<const void> keep_alive(nb::handle object);
 
-/// Calls such an object without arguments. An error is reported as unraisable.
-void call_from_any_thread(const std::shared_ptr<const void>& function);
+/// Something must keep both alive. An error is reported as unraisable.
+void call_from_any_thread(nb::handle function, nb::handle argument);
 
 /// Runs `body`, which may have to take the GIL. Before 3.14, an exiting interpreter ends a daemon thread
 /// there by unwinding its stack, which would run our destructors without the GIL. This parks the thread,

@@ -2,6 +2,7 @@
 #define TWINFOLD_DEFINE_NUMPY_API
 #include "array_object.hpp"
 #include "bind.hpp"
+#include "completion.hpp"
 #include "errors.hpp"
 #include "gil.hpp"
 #include "ndarray.hpp"
@@ -24,6 +25,7 @@ NB_MODULE(_core, module) {
   bind_arrangement(module);
   bind_raw(module);
   bind_compare(module);
+  bind_completion(module);
   bind_fused(module);
   bind_random(module);
   bind_exchange(module);

@@ -1,7 +1,7 @@
 // Raw kernels. `twinfold._raw` adds what need not be fast.
 #include "bind.hpp"
+#include "completion.hpp"
 #include "define.hpp"
-#include "gil.hpp"
 // Python.h must come first.
 #include <nanobind/stl/vector.h>
 
@@ -34,16 +34,10 @@ void launch(const RawFunction& function, const nb::tuple& values, const Dims& gr
   }
   const LaunchOptions options{grid, block, shared, device, check};
   if (on_done.is_none()) return function(arguments, options);
-  const auto error = std::make_shared<std::exception_ptr>();
-  const nb::object outcome = nb::cpp_function([error] {
-    if (*error) std::rethrow_exception(*error);
-  });
-  function.submit(arguments, options,
-                  [error, callback = keep_alive(python_function("functools", "partial")(on_done, outcome))](
-                      std::exception_ptr late) {
-                    *error = std::move(late);
-                    call_from_any_thread(callback);
-                  });
+  function.submit(arguments, options, completion(on_done, [](const std::exception_ptr& error) {
+                    if (error) std::rethrow_exception(error);
+                    return nb::none();
+                  }));
 }
 
 }  // namespace

@@ -15,6 +15,8 @@ T = TypeVar("T")
 U = TypeVar("U")
 
 _unfinished: set[Future[Any]] = set()
+#: A forked child has another.
+_process = object()
 
 
 class Future(concurrent.futures.Future[T]):
@@ -26,6 +28,13 @@ class Future(concurrent.futures.Future[T]):
     def __init__(self) -> None:
         super().__init__()
         self.set_running_or_notify_cancel()
+        self._process = _process
+
+    def result(self, timeout: float | None = None) -> T:
+        """Waits for the work, and gives its result or raises its error."""
+        if self._process is not _process and not self.done():
+            raise RuntimeError("this future was not done when the process forked; wait for it first")
+        return super().result(timeout)
 
     def wait(self, timeout: float | None = None) -> None:
         """Waits for the work, and raises its error if it had one."""
@@ -34,6 +43,8 @@ class Future(concurrent.futures.Future[T]):
     def then(self, function: Callable[[T], U]) -> Future[U]:
         """A future of `function(result)`, which may run on another thread. An error passes it by."""
         following: Future[U] = Future()
+        if self in _unfinished:
+            _unfinished.add(following)
         self.add_done_callback(lambda done: following._finish_with(lambda: function(done.result())))
         return following
 
@@ -82,5 +93,11 @@ def when_all(*futures: concurrent.futures.Future[Any]) -> Future[tuple[Any, ...]
     return joined
 
 
+def _start_afresh() -> None:
+    global _process  # noqa: PLW0603
+    _process = object()
+    _unfinished.clear()
+
+
 atexit.register(lambda: concurrent.futures.wait(_unfinished.copy()))
-os.register_at_fork(after_in_child=_unfinished.clear)
+os.register_at_fork(after_in_child=_start_afresh)

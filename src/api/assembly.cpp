@@ -173,8 +173,9 @@ Array repeat(const Array& x, const Operand& counts, std::optional<std::int64_t> 
   const Array wide = astype(each->to_device(x.device()), int64), ends = cumulative_sum(wide);
   if (const auto least = min(minimum(wide, ends)).item<std::int64_t>(); least < 0)
     fail<ValueError>("repeat: a count, or their sum, is negative: {}", least);
-  return take(source, searchsorted(ends, arange(ends[-1].scalar(), {.device = x.device()}), Side::right),
-              axis);
+  const Array positions = searchsorted(ends, arange(ends[-1].scalar(), {.device = x.device()}), Side::right);
+  eval(positions);
+  return take(source, positions, axis);
 }
 
 Array tile(const Array& x, const Dims& repetitions) {

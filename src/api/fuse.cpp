@@ -31,7 +31,8 @@ FusedCall::FusedCall(Placement placement)
 FusedCall::~FusedCall() {
   try {
     if (!finished_) finish({});
-  } catch (const Error&) {  // NOLINT(bugprone-empty-catch): the function's own exception is on its way out
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): the function's own exception is on its
+                                     // way out
   }
 }
 
@@ -54,7 +55,7 @@ void FusedCall::submit(std::span<const Array> outputs, std::function<void(std::e
     try {
       finish(outputs, /*may_wait=*/false);
       for (const Array& output : outputs) submission.wait_for(output.device());
-    } catch (const Error&) {
+    } catch (const std::exception&) {
       early = std::current_exception();
     }
     if (submission.start([=](const std::exception_ptr& late) { on_done(early ? early : late); })) return;

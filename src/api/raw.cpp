@@ -82,8 +82,9 @@ class Launch {
     };
     for (const RawPointer& pointer : arrays_) {
       const graph::Ref<graph::Node>& node = pointer.passed->view().storage->current;
-      uses.push_back(engine::use_of(*node, false));
-      (pointer.writes ? work.results : work.sources).push_back(node);
+      uses.push_back(engine::use_of(*node, pointer.writes));
+      // A failure spoils a copy, so that it is not copied back, but never the caller's own array.
+      (pointer.is_copied_back ? work.results : work.sources).push_back(node);
     }
     engine::Submission submission;
     submission.wait_for(device_);

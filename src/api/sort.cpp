@@ -31,6 +31,8 @@ class Sorter {
     words_.tile_length = kernel::tile_radix(pass_, words_.length, runtime::backend(keys.device()).machine());
     words_.tiles = ceil_div(words_.length, words_.tile_length);
     words_.flip = descending ? -1 : 0;
+    // Keys that cannot be stored are refused before anything reads them all.
+    api::Direct(keys.device()).read(keys);
   }
 
   /// Sorts by the low `bits` bits, and leaves either the keys or their positions.

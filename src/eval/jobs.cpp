@@ -80,6 +80,8 @@ namespace {
 
 /// Beyond this, submitting waits for the oldest.
 constexpr std::size_t most_jobs = 256;
+/// Under half of what it costs to have another thread wait for a GPU, and to be woken by it.
+constexpr std::chrono::microseconds hand_off_time{20};
 
 /// Those not yet retired, the oldest first.
 auto& jobs = *new std::vector<std::shared_ptr<Job>>;
@@ -225,7 +227,10 @@ void Submission::wait_for(Device device) {
 }
 
 bool Submission::start(const std::function<void(std::exception_ptr)>& on_done) {
-  if (jobs_.empty() && devices_.empty()) return false;
+  const auto is_soon_idle = [](Device device) {
+    return runtime::backend(device).is_idle_within(hand_off_time);
+  };
+  if (jobs_.empty() && std::ranges::all_of(devices_, is_soon_idle)) return false;
   try {
     runtime::run_in_background(
         [own = jobs_, devices = devices_, on_done] { on_done(carry_out(own, devices)); });

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <array>
+#include <chrono>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -93,6 +94,8 @@ class Backend {
   virtual void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) = 0;
   virtual void download(std::byte* host_destination, const std::byte* source, std::size_t bytes) = 0;
   virtual void wait() = 0;
+  /// Watches for the end of the work so far. A failure is left for `wait` to report.
+  virtual bool is_idle_within(std::chrono::microseconds /*time*/) { return false; }
 
   /// Only a GPU has channels.
   virtual std::unique_ptr<Channel> open_channel(std::size_t pinned_bytes);

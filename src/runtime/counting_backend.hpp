@@ -42,6 +42,7 @@ class CountingBackend final : public Backend {
   std::size_t capacity() const override { return inner_->capacity(); }
   std::byte* allocate(std::size_t bytes) override { return inner_->allocate(bytes); }
   void free(std::byte* memory, std::size_t bytes) noexcept override { inner_->free(memory, bytes); }
+  bool is_idle_within(std::chrono::microseconds time) override { return inner_->is_idle_within(time); }
   void take_over() override { inner_->take_over(); }
   void hand_over() override { inner_->hand_over(); }
   void wait() override { inner_->wait(); }

@@ -97,6 +97,10 @@ int cuCtxPushCurrent_v2(void* context) {
 int cuCtxPopCurrent_v2(void**) {
   return call_in_context(__func__, [] { mock_driver.context_stack.pop_back(); });
 }
+int cuStreamQuery(void*) {
+  return call_in_context(__func__, [] {});
+}
+
 int cuStreamSynchronize(void*) {
   return call_in_context(__func__, [] {});
 }

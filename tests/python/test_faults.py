@@ -311,6 +311,14 @@ def test_past_a_limit_is_refused_at_its_line(code):
         eval(code)
 
 
+@pytest.mark.parametrize(
+    "code", ["tw.argsort(tw.zeros(2**56, tw.uint8))", "tw.repeat(tw.zeros(2), tw.asarray([2**45, 1]))"]
+)
+def test_what_cannot_be_stored_is_refused_before_it_is_scanned(code):
+    with pytest.raises(MemoryError):
+        eval(code)
+
+
 def test_an_array_may_reach_each_limit():
     assert (tw.ones((1,) * 32) + 1).sum().item() == 2
     assert tw.ones(2**56, tw.uint8)[-1].item() == 1

@@ -74,3 +74,40 @@ def test_the_interpreter_may_exit_with_work_pending():
         print("submitted")
     """
     assert run_python(source) == "submitted"
+
+
+def test_an_interrupt_inside_a_submitted_function_reaches_the_caller(x, device):
+    @tw.fuse(device=device)
+    def interrupted(a):
+        a += 1
+        raise KeyboardInterrupt
+
+    expected = x + 1
+    with pytest.raises(KeyboardInterrupt):
+        interrupted.submit(x)
+    assert_same(x, expected)
+
+
+def test_a_future_from_before_a_fork_never_hangs_the_child():
+    source = """
+        import concurrent.futures, os, signal, pytest, twinfold as tw
+
+        finished, unfinished = tw.when_all(), tw.when_all(concurrent.futures.Future())
+        if os.fork() == 0:
+            signal.alarm(60)
+            with pytest.raises(RuntimeError, match="forked"):
+                unfinished.wait()
+            print(finished.result(), flush=True)
+            os._exit(0)
+        os.wait()
+    """
+    assert run_python(source, PYTHONWARNINGS="ignore") == "()"
+
+
+def test_exit_waits_for_callbacks():
+    source = """
+        import time, numpy as np, twinfold as tw
+
+        tw.fuse(np.sin).submit(np.ones(1 << 24)).then(lambda _: time.sleep(0.1)).then(print)
+    """
+    assert run_python(source) == "None"

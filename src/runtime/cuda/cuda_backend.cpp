@@ -132,6 +132,19 @@ class CudaBackend final : public Backend {
     run_and_wait([](StreamHandle) {});
   }
 
+  bool is_idle_within(std::chrono::microseconds time) override try {
+    if (has_caller_stream()) return false;
+    const Context::Scope scope(context_);
+    order_.append(legacy_stream, [] {});
+    const auto deadline = std::chrono::steady_clock::now() + time;
+    Result result = Result::not_ready;
+    while (result == Result::not_ready && std::chrono::steady_clock::now() < deadline)
+      result = driver_.stream_query.unchecked(legacy_stream);
+    return result == Result::success;
+  } catch (const Error&) {
+    return false;
+  }
+
   void take_over() override {
     if (has_caller_stream()) return;
     const Blocking blocking;

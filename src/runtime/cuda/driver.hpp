@@ -9,7 +9,7 @@
 
 namespace twinfold::runtime::cuda {
 
-enum class Result : int { success = 0, out_of_memory = 2 };
+enum class Result : int { success = 0, out_of_memory = 2, not_ready = 600 };
 
 enum class DeviceAttribute : int {
   multiprocessors = 16,
@@ -100,6 +100,7 @@ class Driver {
   Call<ContextHandle*> context_pop{this, "cuCtxPopCurrent_v2"};
   Call<StreamHandle*, StreamFlags> stream_create{this, "cuStreamCreate"};
   Call<StreamHandle> stream_destroy{this, "cuStreamDestroy_v2"};
+  Call<StreamHandle> stream_query{this, "cuStreamQuery"};
   Call<StreamHandle> stream_synchronize{this, "cuStreamSynchronize"};
   Call<> context_synchronize{this, "cuCtxSynchronize"};
   Call<EventHandle*, EventFlags> event_create{this, "cuEventCreate"};
