@@ -63,6 +63,8 @@ x[::-1][[0, 0, 1], 1:] = x[:3, :-1]
 x[...] = xp.roll(x, 1, 0)
 x[1:] = x[xp.arange(len(x) - 1)]
 y = x[i]; x += 1; x[0] = y[0]
+x[::-1, ::-1][i, i[::-1]] = xp.astype(i, x.dtype)[::-1]
+x[i, i % 2] = 7
 """.strip().splitlines()
 
 
@@ -113,6 +115,44 @@ def test_sorting_is_stable_and_keeps_bits(dtype, device):
         backwards = shape[1] - 1 - np.argsort(values[:, ::-1], stable=True)[:, ::-1]
         assert_same(np.asarray(tw.argsort(x, descending=True).to_device("cpu")), backwards)
         assert_same(np.asarray(tw.flatnonzero(x).to_device("cpu")), np.flatnonzero(values))
+
+
+@pytest.mark.parametrize("length", [9, 5_000, 2**23 + 3, 2**25])
+def test_the_last_write_wins_however_sparse_the_places(length, device):
+    count = 3_000 if is_simulated(device) else 200_003
+    if is_simulated(device) and 2**20 < length <= 2**24:
+        pytest.skip("the table would take minutes to interpret")
+    places = data(1, count // 2, "uint64") * np.uint64(2654435761) % np.uint64(length)
+    places, values = np.resize(places.astype("int64"), count), data(2, count, "int16")
+    x, expected = tw.empty(length, tw.int16, device=device), np.zeros(length, "int16")
+    x[places], expected[places] = tw.asarray(values, device=device), values
+    assert_same(x[places], expected[places])
+
+
+def test_a_scatter_reads_its_indices_and_values_before_it_writes(device):
+    order = np.argsort(data(1, 500))
+
+    def invert(x, same):
+        x[same] = same[::-1]
+        x[x] = x
+
+    expected, x = order.copy(), tw.asarray(order, device=device, copy=True)
+    expected[order] = order[::-1]
+    expected[expected.copy()] = expected.copy()
+    invert(x, x)
+    tw.fuse(invert)(order, order[:])
+    assert_same(x, expected)
+    assert_same(order, expected)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float32", "float64"])
+def test_a_mask_keeps_bits_at_every_length(dtype, device):
+    for length in 1, 63, 64, 65, 4_000 if is_simulated(device) else 100_001:
+        values = data(length, length, dtype, special=True)
+        for threshold in -9, 0, 3.9, 9:
+            mask = data(1, length) > threshold
+            picked = tw.asarray(values, device=device)[tw.asarray(mask, device=device)]
+            assert np.asarray(picked.to_device("cpu")).tobytes() == values[mask].tobytes()
 
 
 @pytest.mark.parametrize("bad", [[0, 3], [-4], np.array([2**63], "uint64"), [True, False], [0.5]], ids=str)

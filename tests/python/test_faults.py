@@ -122,7 +122,7 @@ def test_running_out_of_memory_at_any_point_loses_nothing(kind):
             a[a[0] % 32] = a[1]
             return a
 
-        steps = [lambda a: (a.T + a).sum(0) * a, np.sort, lambda a: a[a > 0], scatter]
+        steps = [lambda a: (a.T + a).sum(0) * a, np.sort, lambda a: a[a != 0], scatter]
         steps += [lambda a: np.cumsum(a @ a[:, :32], 1), lambda a: symmetrize(a.copy())]
         calls = [(lambda step=step: step(x), step(values)) for step in steps]
         read, write = tw.fuse(steps[0], device=device), tw.fuse(symmetrize, device=device)
