@@ -89,6 +89,9 @@ struct Nest {
   std::uint8_t outer_rank = 0;
   /// If not, there is one row.
   bool has_rows = false;
+  /// The largest operand is the same all along the outer axes, so they are walked while a part of it is in
+  /// the cache.
+  bool reuses_blocks = false;
   std::vector<Operand> operands;
   std::vector<Term> terms;
   std::vector<Output> outputs;

@@ -109,15 +109,20 @@ class Schedule {
       const Value whole = std::exchange(rest, rest / bitcast(base, uint64));
       return bitcast(whole - rest * bitcast(base, uint64), int64);
     };
-    const bool is_flat = nest_.outer_rank == 0;
+    const auto move_along_outer_axes = [&](bool is_last) {
+      for (int axis = nest_.outer_rank; axis-- > 0;) {
+        const Value position = digit(outer_extents_[axis], is_last && axis == 0);
+        for (std::size_t i = 0; i < cursors_.size(); ++i)
+          cursors_[i].address = cursors_[i].address + position * outer_strides_[i * nest_.outer_rank + axis];
+      }
+    };
+    const bool ends_with_block = nest_.outer_rank == 0 || nest_.reuses_blocks;
     const Value in_band = tiling_.band == 1 ? number(0) : digit(number(tiling_.band), false);
-    segment_ = tiling_.is_segmented ? digit(arguments_.segments, is_flat && !nest_.has_rows) : number(0);
-    block_ = nest_.has_rows ? digit(arguments_.bands, is_flat) * tiling_.band + in_band : number(0);
-    for (int axis = nest_.outer_rank; axis-- > 0;) {
-      const Value position = digit(outer_extents_[axis], axis == 0);
-      for (std::size_t i = 0; i < cursors_.size(); ++i)
-        cursors_[i].address = cursors_[i].address + position * outer_strides_[i * nest_.outer_rank + axis];
-    }
+    if (nest_.reuses_blocks) move_along_outer_axes(false);
+    segment_ =
+        tiling_.is_segmented ? digit(arguments_.segments, ends_with_block && !nest_.has_rows) : number(0);
+    block_ = nest_.has_rows ? digit(arguments_.bands, ends_with_block) * tiling_.band + in_band : number(0);
+    if (!nest_.reuses_blocks) move_along_outer_axes(true);
     row_end_ = tiling_.teams == 1 ? arguments_.rows : select(is_real, arguments_.rows, 0);
     column_begin_ = segment_ * arguments_.segment_columns;
     column_end_ = tiling_.is_segmented && !tiling_.is_single_chunk
@@ -397,8 +402,8 @@ ir::Program schedule(const Nest& nest, const Tiling& tiling) { return Schedule(n
 
 std::string key_of(const Nest& nest, const Tiling& tiling) {
   std::string key = "nest";
-  append<std::size_t>(key, std::array<std::size_t, 4>{nest.outer_rank, nest.has_rows, nest.operands.size(),
-                                                      nest.terms.size()});
+  append<std::size_t>(key, std::array<std::size_t, 5>{nest.outer_rank, nest.has_rows, nest.reuses_blocks,
+                                                      nest.operands.size(), nest.terms.size()});
   append<Tiling>(key, {&tiling, 1});
   append<Operand>(key, nest.operands);
   append<Term>(key, nest.terms);

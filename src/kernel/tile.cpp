@@ -146,8 +146,11 @@ std::vector<Tile::Run> Tile::pieces_of(const Run& run) const {
   // The end of a long row is met too seldom to repay the code.
   if (run.kind != Stride::any || tiling_.is_gpu || (run.mask && !tiling_.always_masks)) return {run};
   std::vector<Run> elements;
-  for (Value address = run.address; std::ssize(elements) < run.lanes; address = address + run.stride) {
-    const auto lane = static_cast<int>(elements.size());
+  Value base = run.address;
+  for (int lane = 0; lane < run.lanes; ++lane) {
+    // An instruction adds a small multiple of the stride for nothing.
+    if (lane > 0 && lane % 4 == 0) base = base + run.stride * 4;
+    const Value address = base + run.stride * (lane % 4);
     elements.push_back({address, run.kind, run.stride, 1,
                         run.mask && run.mask.lanes() > 1 ? slice(run.mask, lane, 1) : run.mask});
   }
@@ -191,6 +194,11 @@ Value Tile::load(const Cursor& cursor) const {
 Value Tile::fetch(Cursor cursor, Spread to, Value detour, Spread from) const {
   Operand& operand = cursor.operand;
   const bool is_mask = detour.dtype() == bool_;
+  if (is_mask && from == Spread{}) {
+    const ir::Variable loaded(detour.builder().constant(operand.dtype, 0, lanes(to)));
+    detour.builder().when(detour, [&] { loaded.set(widen(load(cursor), spread_of(operand), to)); });
+    return loaded.get();
+  }
   Value values;
   if (operand.column == Stride::unit && (is_mask || !from.by_column)) {
     operand.row = Stride::any;

@@ -11,6 +11,8 @@ namespace {
 /// What the choices below depend on, for one element.
 struct Profile {
   int cost = 0;
+  /// Of the terms that are computed once for a row.
+  int row_cost = 0;
   int bytes = 0;
   int loaded_bytes = 0;
   int widest_term = 1;
@@ -27,8 +29,13 @@ struct Profile {
 Profile profile_of(const Nest& nest) {
   Profile profile;
   std::vector<bool> has_memory(nest.operands.size(), true);
+  std::vector<bool> by_column;
   for (const Term& term : nest.terms) {
-    profile.cost += term.cost();
+    const auto is_by_column = [&](int input) { return input != Term::none && by_column[input]; };
+    const bool varies = std::ranges::any_of(term.inputs, is_by_column) ||
+                        (term.has_operand() && nest.operands[term.source].column != Stride::zero);
+    by_column.push_back(varies && term.kind != Term::Kind::reduce);
+    (varies ? profile.cost : profile.row_cost) += term.cost();
     profile.widest_term =
         std::max(profile.widest_term, itemsize(term.dtype == float16 ? float32 : term.dtype));
     profile.reduces_along |= term.kind == Term::Kind::reduce;
@@ -76,8 +83,8 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   const int native = machine.vector_bytes / profile.widest_term;
   const bool reduces = profile.reduces_along || profile.reduces_down;
   const bool is_cheap = profile.cost <= tuning.cheap_cost;
-  const bool is_crowded =
-      profile.cost > tuning.crowded_cost || std::ssize(nest.operands) > tuning.crowded_operands;
+  const bool is_crowded = profile.cost + profile.row_cost > tuning.crowded_cost ||
+                          std::ssize(nest.operands) > tuning.crowded_operands;
   const int vectors =
       reduces && is_cheap ? tuning.reduction_vectors : tuning.map_vectors / (is_crowded ? 2 : 1);
   const int most = profile.strided == 0
@@ -116,15 +123,17 @@ Cut cut_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bo
   Cut cut{tile_for_cpu(nest, profile, sizes, machine), {}};
   auto& [tiling, division] = cut;
 
-  const double element_ns =
-      profile.bytes / tuning.bytes_per_ns +
-      profile.cost * profile.widest_term / (tuning.operations_per_ns * machine.vector_bytes);
+  const double operations = 1.0 * std::max(profile.cost, 1) * profile.widest_term / machine.vector_bytes +
+                            profile.row_cost / static_cast<double>(tiling.rows * sizes.columns);
+  const double element_ns = profile.bytes / tuning.bytes_per_ns + operations / tuning.operations_per_ns;
   const std::int64_t elements = sizes.outer * sizes.rows * sizes.columns;
   const bool is_long = static_cast<double>(elements) * element_ns > tuning.parallel_ns;
   // Long runs suit the hardware's prefetchers, so a large job gets larger groups.
   const std::int64_t grain = std::max({floor_pow2(static_cast<std::int64_t>(tuning.group_ns / element_ns)),
                                        floor_pow2(elements / (std::int64_t{32} * machine.processors)),
                                        std::int64_t{tiling.chunk()}});
+  const std::int64_t item =
+      nest.reuses_blocks ? std::min<std::int64_t>(grain, tuning.reused_elements) : grain;
   division.is_parallel = is_long;
 
   tiling.is_segmented = !has_whole_rows && !tiling.is_single_chunk;
@@ -132,10 +141,10 @@ Cut cut_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bo
   division.segment_columns = !tiling.is_segmented   ? sizes.columns
                              : profile.reduces_down ? tuning.column_segment
                              : tiles_squares        ? tuning.transpose_side
-                             : is_long              ? grain
-                                                    : std::max(sizes.columns, grain);
+                             : is_long              ? item
+                                                    : std::max(sizes.columns, item);
   const std::int64_t row_elements = std::min(division.segment_columns, sizes.columns);
-  division.block_rows = std::max<std::int64_t>(floor_pow2(grain / row_elements), tiling.rows);
+  division.block_rows = std::max<std::int64_t>(floor_pow2(item / row_elements), tiling.rows);
   if (tiles_squares) division.block_rows = tuning.transpose_side;
   if (profile.reduces_down) {
     tiling.stack_levels = tuning.stack_levels;

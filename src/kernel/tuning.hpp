@@ -23,6 +23,8 @@ struct CpuTuning {
   /// Columns in a segment that is reduced down the rows, so that the hot end of its stack stays in L1 and L2.
   int column_segment = 4096;
   int stack_levels = 12;
+  /// In an item that the next ones read again, so that it stays in L2.
+  int reused_elements = 1 << 14;
   /// The distance of two vectors of 2^25 takes 7.0 ms with this, and 8.5 ms with none.
   int prefetch_bytes = 1024;
 

@@ -9,12 +9,27 @@ struct Division {
   Value remainder;
 };
 
+/// No processor divides vectors of 64-bit integers, but most that are divided would fit 32 bits.
+Value wide_quotient(Value x, Value y) {
+  const DType dtype = x.dtype();
+  const auto is_large = [&](Value z) {
+    return bitcast(is_signed(dtype) ? z + 0x7fffffff : z, uint64) >
+           (is_signed(dtype) ? 0xfffffffeU : 0x7fffffffU);
+  };
+  const Value needs_width = is_large(x) | is_large(y);
+  const ir::Variable quotient(x.builder().constant(dtype, 0, needs_width.lanes()));
+  x.builder().when(
+      any_lane(needs_width), [&] { quotient.set(x / y); },
+      [&] { quotient.set(convert(convert(x, int32) / convert(y, int32), dtype)); });
+  return quotient.get();
+}
+
 /// Rounds towards zero. A zero divisor gives zeros, and a quotient that overflows wraps.
 Division divide_integers(Value x, Value y) {
   const DType dtype = x.dtype();
   const Value traps = is_signed(dtype) ? (y == 0) | ((y == -1) & (x == sign_bit(dtype))) : y == 0;
   const Value divisor = select(traps, 1, y);
-  const Value quotient = x / divisor;
+  const Value quotient = itemsize(dtype) == 8 ? wide_quotient(x, divisor) : x / divisor;
   return {select(y == 0, 0, quotient), x - quotient * divisor};
 }
 

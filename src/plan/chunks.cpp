@@ -46,13 +46,6 @@ struct HostReferences {
   }
 };
 
-/// The part of a chunk's shape along which a reference moves.
-Shape footprint(const Reference& reference, Shape shape) {
-  for (int axis = 0; axis < shape.size(); ++axis)
-    if (reference.access.strides[axis] == 0) shape[axis] = 1;
-  return shape;
-}
-
 /// Grows a chunk from the innermost axis outwards until it is full. Cut lengths are powers of two.
 Shape chunk_shape(const Sweep& sweep, const HostReferences& host, const Link& link) {
   const std::int64_t limit = std::min({chunk_bytes_per_operand * std::ssize(host.all), most_chunk_bytes,

@@ -15,6 +15,9 @@ namespace {
 
 using kernel::Stride;
 
+/// A smaller operand stays in the cache, in whatever order it is read.
+constexpr std::int64_t least_reused_bytes = 1 << 18;
+
 std::int64_t element_bytes(const Reference& reference) {
   return reference.buffer == none ? 1 : std::int64_t{itemsize(reference.dtype)} * reference.components;
 }
@@ -68,6 +71,7 @@ class NestBuilder {
       : sweep_(sweep), columns_(sweep.shape.size() - 1), rows_(columns_ - 1) {
     nest_.outer_rank = static_cast<std::uint8_t>(rows_);
     nest_.has_rows = sweep.shape[rows_] > 1 || sweep.outer_axis == rows_;
+    nest_.reuses_blocks = repeats_largest_operand();
     nest_.terms = sweep.terms;
     for (const Write& write : sweep.writes) add_output(write);
     const auto written = std::ssize(references_);
@@ -103,6 +107,19 @@ class NestBuilder {
   }
 
  private:
+  bool repeats_largest_operand() const {
+    std::int64_t largest = least_reused_bytes;
+    bool repeats = false;
+    Sweep::for_each_reference(sweep_, [&](const Reference& reference) {
+      const std::int64_t bytes = element_count(footprint(reference, sweep_.shape)) * element_bytes(reference);
+      if (reference.buffer == none || bytes < largest) return;
+      largest = bytes;
+      repeats = rows_ > 0 && std::count(reference.access.strides.begin(),
+                                        reference.access.strides.begin() + rows_, 0) == rows_;
+    });
+    return repeats;
+  }
+
   std::int16_t operand_for(const Reference& reference) {
     const auto position = std::ranges::find(references_, reference) - references_.begin();
     if (position == std::ssize(references_)) references_.push_back(reference);

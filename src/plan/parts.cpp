@@ -9,9 +9,7 @@ namespace {
 /// A new buffer with a place for each part of a write's reduction, and the shape that it has.
 std::pair<Reference, Shape> partial_results(const Sweep& sweep, const Write& write, std::int64_t parts,
                                             std::vector<BufferInfo>& buffers) {
-  Shape shape = sweep.shape;
-  for (int axis = 0; axis < shape.size(); ++axis)
-    if (write.target.access.strides[axis] == 0) shape[axis] = 1;
+  Shape shape = footprint(write.target, sweep.shape);
   shape[sweep.outer_axis] = parts;
   // Rows are padded, so that a GPU can keep to whole vectors.
   Shape padded = shape;

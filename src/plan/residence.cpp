@@ -20,13 +20,6 @@ struct Usage {
   int survivor = none;
 };
 
-std::int64_t touched_elements(const Sweep& sweep, const Reference& reference) {
-  std::int64_t elements = 1;
-  for (int axis = 0; axis < sweep.shape.size(); ++axis)
-    elements *= reference.access.strides[axis] != 0 ? sweep.shape[axis] : 1;
-  return elements;
-}
-
 class Residence {
  public:
   Residence(const Problem& problem, const Link& link, Sweeps& sweeps, std::vector<BufferInfo>& buffers)
@@ -83,7 +76,7 @@ class Residence {
       usage.last = index;
       usage.is_needed_whole |= sweep.stands_alone() || reference.detour != Detour::no;
       if (is_written) usage.last_write = index;
-      const std::int64_t elements = touched_elements(sweep, reference);
+      const std::int64_t elements = element_count(footprint(reference, sweep.shape));
       usage.touched_bytes += elements * itemsize(reference.dtype);
       usage.is_repeated |= usage.first != index ||
                            (has_chunks && !is_written && elements < element_count(sweep.shape)) ||

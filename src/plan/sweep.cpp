@@ -20,6 +20,12 @@ std::int16_t find_or_add(std::vector<T>& items, const T& item, const Matches& ma
 
 }  // namespace
 
+Shape footprint(const Reference& reference, Shape shape) {
+  for (int axis = 0; axis < shape.size(); ++axis)
+    if (reference.access.strides[axis] == 0) shape[axis] = 1;
+  return shape;
+}
+
 int Sweep::add(const Term& term) {
   return find_or_add(terms, term, [&](const Term& other) { return other == term; });
 }
@@ -78,8 +84,7 @@ void Sweep::sort_axes() {
     std::array<double, max_rank> votes{};
     const auto vote = [&](const Reference& reference, double weight) {
       const auto stride = [&](std::int64_t axis) { return std::abs(reference.access.strides[axis]); };
-      for (int axis = 0; axis < shape.size(); ++axis)
-        weight *= stride(axis) != 0 ? static_cast<double>(shape[axis]) : 1;
+      weight *= static_cast<double>(element_count(footprint(reference, shape)));
       int choice = none;
       for (int i = 0; i < left.size(); ++i)
         if (stride(left[i]) != 0 && (choice == none || stride(left[i]) <= stride(left[choice]))) choice = i;

@@ -31,6 +31,9 @@ struct Reference {
   friend bool operator==(const Reference&, const Reference&) = default;
 };
 
+/// The part of a shape along which a reference moves.
+Shape footprint(const Reference& reference, Shape shape);
+
 struct Read {
   Reference source;
   /// The step whose value it expects there, and the one that uses it.

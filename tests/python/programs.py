@@ -66,6 +66,11 @@ def _twinfold_names(device, mode, exports):
     return names
 
 
+def _apart(target, source):
+    """Assigning one vector to another that crosses it, NumPy reads elements that it has already written."""
+    return source.copy() if isinstance(target, np.ndarray) and isinstance(source, np.ndarray) else source
+
+
 def _execute(source, names):
     values = []
 
@@ -76,7 +81,10 @@ def _execute(source, names):
 
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", tw.FallbackWarning)
-        exec(str(source), {**names, "seen": seen})  # noqa: S102
+        exec(
+            re.sub(r"(v\d+)(\[.*\] = )(.*)", r"\1\2apart(\1, \3)", str(source)),
+            {**names, "seen": seen, "apart": _apart},
+        )  # noqa: S102
     return values
 
 
@@ -87,11 +95,7 @@ def run(source, device, mode, exports=True):
 
 def disagreement(source, device, mode):
     """How Twinfold differs from the reference, or None."""
-    # Assigning one vector to another that crosses it, NumPy reads elements that it has already written.
-    safely = re.sub(r"\] = (.*)", r"] = apart(\1)", str(source))
-    expected = _execute(
-        safely, {**reference_names(), "apart": lambda x: x.copy() if isinstance(x, np.ndarray) else x}
-    )
+    expected = _execute(source, reference_names())
     try:
         actual = run(source, device, mode)
     except Exception as error:  # noqa: BLE001

@@ -199,3 +199,12 @@ def test_transposed_operands_and_results(shape, dtype, device):
     assert_same(ours + other.T, a + b.T)
     other.T[...] = ours * ours[::-1] + ours[:, ::-1]
     assert_same(other, (a * a[::-1] + a[:, ::-1]).T)
+
+
+def test_a_large_operand_that_is_repeated_along_an_outer_axis(device):
+    points, centres = data(1, (2100, 16), "float64"), data(2, (9, 1, 16), "float64")
+    expected = (points - centres) ** 2
+    for axis in 1, 2:
+        squares = (put(points, device) - put(centres, device)) ** 2
+        assert_same(tw.sum(squares, axis=axis), reference.sum(expected, axis=axis))
+    assert_same(put(points, device) - put(centres[:2], device), points - centres[:2])
