@@ -103,9 +103,10 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
     const int longest = takes_rows && (is_cheap || profile.reduces_down)
                             ? std::clamp(native, tile / tuning.tile_rows, tile)
                             : tile;
-    tiling.is_single_chunk = tiling.always_masks = nest.has_rows && sizes.columns <= longest;
+    tiling.is_single_chunk = nest.has_rows && sizes.columns <= longest;
     tiling.lanes =
         tiling.is_single_chunk ? fit(sizes.columns, std::min({native, 16, longest}), longest) : longest;
+    tiling.always_masks = tiling.is_single_chunk && sizes.columns != tiling.lanes;
     tiling.rows = takes_rows ? std::min(tile / tiling.lanes, 16) : 1;
   }
   tiling.splits_edges = is_cheap && !tiling.is_single_chunk && profile.components == 1;
