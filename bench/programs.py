@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+import argparse
 import statistics
-import sys
 import types
 from dataclasses import replace
 from typing import Any
@@ -22,8 +22,15 @@ def written_for(program: Program) -> Any:
 
 
 def main() -> None:
-    power = int(sys.argv[1]) if len(sys.argv) > 1 else 24
-    for device in ["cpu"] if tw.best_device().is_cpu else ["cpu", "cuda"]:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument(
+        "--power", type=int, default=24, help="the inputs have about 2 to this power elements"
+    )
+    parser.add_argument("--device", choices=["cpu", "cuda"], help="by default, each that is present")
+    options = parser.parse_args()
+    for device in (
+        [options.device] if options.device else ["cpu"] if tw.best_device().is_cpu else ["cpu", "cuda"]
+    ):
         peers = [peer for peer in libraries.peers(device) if peer.name in ("NumPy", "JAX", "CuPy")]
         contenders = [replace(libraries.twinfold(device), xp=np), *(peer.host_to_host() for peer in peers)]
         ratios = []
@@ -31,7 +38,7 @@ def main() -> None:
             result = measure(
                 f"{device}: {program.__name__}",
                 written_for(program),
-                arguments_for(program, 2**power),
+                arguments_for(program, 2**options.power),
                 contenders,
             )
             ratios.append(result.ratio)
