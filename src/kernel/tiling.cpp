@@ -216,10 +216,11 @@ Tiling tile_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes
     tiling.is_single_chunk = !has_whole_rows;
   } else {
     // Folding several rows in registers spares the stack of a reduction down the rows.
-    const int preferred_runs = profile.reduces_down ? std::max(runs / tuning.fold_rows, 1) : runs;
-    tiling.team_size =
-        fit(row_runs / preferred_runs, std::min<std::int64_t>(row_runs, warp_size),
-            row_runs > std::int64_t{runs / 2} * tuning.group_size ? tuning.largest_team : tuning.group_size);
+    const int fold_rows = tiling.lanes == 1 ? tuning.fold_rows / 2 : tuning.fold_rows;
+    const int preferred_runs = profile.reduces_down ? std::max(runs / fold_rows, 1) : runs;
+    const bool is_wide = profile.reduces_down || row_runs > std::int64_t{runs / 2} * tuning.group_size;
+    tiling.team_size = fit(row_runs / preferred_runs, std::min<std::int64_t>(row_runs, warp_size),
+                           is_wide ? tuning.largest_team : tuning.group_size);
     tiling.runs = static_cast<int>(row_runs / tiling.team_size);
     tiling.rows = nest.has_rows ? fit(runs / tiling.runs, 1, 8) : 1;
   }

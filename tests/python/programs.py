@@ -68,7 +68,11 @@ def _twinfold_names(device, mode, exports):
 
 def _apart(target, source):
     """Assigning one vector to another that crosses it, NumPy reads elements that it has already written."""
-    return source.copy() if isinstance(target, np.ndarray) and isinstance(source, np.ndarray) else source
+    return (
+        source.copy()
+        if isinstance(target, np.ndarray) and isinstance(source, np.ndarray | tw.Array)
+        else source
+    )
 
 
 def _execute(source, names):

@@ -132,12 +132,13 @@ def astype(x, dtype):
         return result
     limits, wide, number = np.iinfo(dtype), x.astype(np.float64), result.dtype.type
     inside = np.where(np.isnan(x), number(0), result)
-    return _like(
+    saturated = _like(
         result,
         np.where(
             wide >= limits.max, number(limits.max), np.where(wide <= limits.min, number(limits.min), inside)
         ),
     )
+    return np.asarray(saturated) if isinstance(x, np.ndarray) else saturated
 
 
 def where(condition, x, y):
