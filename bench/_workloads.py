@@ -92,6 +92,15 @@ def scatter(_: Any) -> Function:
     return write
 
 
+def permutation(_: Any) -> Function:
+    def write(a: Any, i: Any) -> Any:
+        out = a + 1
+        out[i] = a
+        return out
+
+    return write
+
+
 def concatenation(xp: Any) -> Function:
     return lambda a, b: xp.concatenate([a, b])
 

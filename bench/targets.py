@@ -69,7 +69,13 @@ def rows() -> Iterator[Row]:
 
         for name, workload, inputs, target in [
             ("gather", work.gather, indexed, 0.8),
-            ("scatter", work.scatter, indexed, 0.8),
+            ("scatter of a number", work.scatter, indexed, 0.8),
+            (
+                "scatter of values",
+                work.permutation,
+                lambda: [uniform(n), np.random.default_rng(1).permutation(n)],
+                0.8,
+            ),
             ("mask", work.by_mask, vectors(1, n), 0.8),
             ("concat", work.concatenation, vectors(2, n), 0.8),
             ("rolled difference", work.rolled_difference, vectors(1, n), 0.8),

@@ -150,12 +150,6 @@ std::vector<std::string> format_floats(std::span<const Scalar> elements, const P
   return texts;
 }
 
-std::string format_whole(const Scalar& element) {
-  if (element.dtype() == bool_) return element.bits() != 0 ? "True" : "False";
-  return is_signed(element.dtype()) ? std::to_string(element.as<std::int64_t>())
-                                    : std::to_string(element.as<std::uint64_t>());
-}
-
 }  // namespace
 
 std::vector<std::string> format_elements(std::span<const Scalar> elements, const PrintOptions& options) {
@@ -164,7 +158,7 @@ std::vector<std::string> format_elements(std::span<const Scalar> elements, const
   if (is_floating(dtype))
     texts = format_floats(elements, options);
   else
-    std::ranges::transform(elements, std::back_inserter(texts), format_whole);
+    for (const Scalar& element : elements) texts.push_back(to_string(element));
 
   std::size_t width = dtype == bool_ ? std::string_view("False").size() : 0;
   for (const std::string& text : texts) width = std::max(width, text.size());

@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
 #include <random>
 
 #include "api/arrays.hpp"
@@ -30,8 +29,7 @@ std::uint64_t derive_key(std::uint64_t key, Purpose purpose, std::uint64_t numbe
 /// Each element's position in C order.
 Array positions(std::string_view function, const Shape& shape, std::optional<Device> device) {
   check_shape(function, shape, uint64);
-  const std::int64_t size = std::reduce(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies());
-  return reshape(arange(size, {uint64, device}), shape);
+  return reshape(arange(element_count(shape), {uint64, device}), shape);
 }
 
 Array at(const Array& positions, Operation operation, std::uint64_t key, std::uint64_t argument) {

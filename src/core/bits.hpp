@@ -31,6 +31,15 @@ constexpr std::uint64_t all_bits(DType dtype) {
 
 constexpr std::uint64_t sign_bit(DType dtype) { return std::uint64_t{1} << (8 * itemsize(dtype) - 1); }
 
+constexpr std::uint64_t infinity_bits(DType dtype) {
+  return dtype == float16 ? 0x7c00 : dtype == float32 ? 0x7f800000 : 0x7ff0000000000000;
+}
+
+/// The greatest value of an integer dtype.
+constexpr std::uint64_t highest_of(DType dtype) {
+  return is_signed(dtype) ? sign_bit(dtype) - 1 : all_bits(dtype);
+}
+
 /// The one NaN that arithmetic yields: positive, quiet, with no payload.
 constexpr std::uint64_t canonical_nan(DType dtype) {
   return dtype == float16 ? 0x7e00 : dtype == float32 ? 0x7fc00000 : 0x7ff8000000000000;

@@ -11,8 +11,6 @@
 namespace twinfold {
 namespace {
 
-constexpr std::uint64_t half_infinity = 0x7c00;
-
 double half_to_double(std::uint64_t bits) {
   const int exponent = static_cast<int>(bits >> 10 & 31);
   const auto fraction = static_cast<double>(bits & 1023);
@@ -26,7 +24,7 @@ double half_to_double(std::uint64_t bits) {
 std::uint64_t double_to_half(double value) {
   const std::uint64_t sign = std::signbit(value) ? sign_bit(float16) : 0;
   const double magnitude = std::fabs(value);
-  if (magnitude >= 65536) return sign | half_infinity;
+  if (magnitude >= 65536) return sign | infinity_bits(float16);
   const int exponent = std::max(std::ilogb(magnitude), -14);
   // A significand that rounds up to 2048 carries into the exponent, as it should.
   const auto significand = static_cast<std::uint64_t>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
@@ -44,7 +42,7 @@ double float_value(std::uint64_t bits, DType dtype) {
 }
 
 std::uint64_t saturate(double value, DType dtype) {
-  const std::uint64_t highest = is_signed(dtype) ? sign_bit(dtype) - 1 : all_bits(dtype);
+  const std::uint64_t highest = highest_of(dtype);
   if (std::isnan(value)) return 0;
   if (value >= static_cast<double>(highest)) return highest;
   if (is_unsigned(dtype)) return value <= 0 ? 0 : static_cast<std::uint64_t>(value);
@@ -86,7 +84,7 @@ bool Scalar::fits(DType dtype) const {
   if (!is_integer(dtype_)) return !huge_;
   if (is_signed(dtype_) && sign_extend(bits_, dtype_) < 0)
     return is_signed(dtype) && static_cast<std::uint64_t>(~sign_extend(bits_, dtype_)) < sign_bit(dtype);
-  return bits_ <= (is_signed(dtype) ? sign_bit(dtype) - 1 : all_bits(dtype));
+  return bits_ <= highest_of(dtype);
 }
 
 Scalar Scalar::cast(DType dtype) const {

@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <atomic>
 #include <mutex>
 #include <vector>
 
@@ -11,7 +12,9 @@ namespace twinfold::graph {
 namespace {
 
 constinit std::mutex mutex;
-thread_local int depth = 0;
+/// A thread-local count would cost a call into the dynamic linker for each operator.
+constinit std::atomic<void*> holder = nullptr;
+int depth = 0;
 void (*prepare_for_fork)() = nullptr;
 
 // Never destroyed, like all state here: global arrays may outlive it otherwise.
@@ -34,11 +37,16 @@ const int fork_handlers = pthread_atfork(acquire_for_fork, [] { mutex.unlock(); 
 }  // namespace
 
 Lock::Lock() {
-  if (depth++ == 0) acquire();
+  if (!is_held_by_this_thread()) {
+    acquire();
+    holder.store(__builtin_thread_pointer(), std::memory_order_relaxed);
+  }
+  ++depth;
 }
 
 Lock::~Lock() {
   if (--depth != 0) return;
+  holder.store(nullptr, std::memory_order_relaxed);
   // One at a time, so that the list keeps its capacity and an owner may use Twinfold as it goes.
   while (!dropped_owners.empty()) {
     std::shared_ptr<const void> owner = std::move(dropped_owners.back());
@@ -52,7 +60,9 @@ Lock::~Lock() {
   mutex.unlock();
 }
 
-bool Lock::is_held_by_this_thread() { return depth > 0; }
+bool Lock::is_held_by_this_thread() {
+  return holder.load(std::memory_order_relaxed) == __builtin_thread_pointer();
+}
 
 void before_fork(void (*prepare)()) { prepare_for_fork = prepare; }
 

@@ -17,10 +17,6 @@ enum class Meaning : std::uint8_t {
   itself,
 };
 
-constexpr std::uint64_t infinity_bits(DType dtype) {
-  return dtype == float16 ? 0x7c00 : dtype == float32 ? 0x7f800000 : 0x7ff0000000000000;
-}
-
 bool is_sign_operation(Opcode opcode) { return opcode >= Opcode::negate && opcode <= Opcode::copysign; }
 
 bool is_move(Opcode opcode) {

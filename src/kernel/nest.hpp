@@ -4,6 +4,7 @@
 // the result. Its outputs store a term, reduce one down the rows, or scan one either way.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <vector>
@@ -95,6 +96,12 @@ struct Nest {
   std::vector<Operand> operands;
   std::vector<Term> terms;
   std::vector<Output> outputs;
+
+  /// Whether a pass over a row follows those that reduce it.
+  bool has_element_outputs() const {
+    return std::ranges::any_of(
+        outputs, [&](const Output& output) { return operands[output.operand].column != Stride::zero; });
+  }
 };
 
 }  // namespace twinfold::kernel

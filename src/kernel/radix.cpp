@@ -25,16 +25,14 @@ class Pass {
   Value word() { return builder_.parameter(int64); }
 
   Value digit_of(Value bits) const {
-    const int width = 8 * itemsize(pass_.dtype);
-    const DType wide = width == 64 ? uint64 : uint32;
-    const std::uint64_t sign = std::uint64_t{1} << (width - 1);
+    const DType wide = itemsize(pass_.dtype) == 8 ? uint64 : uint32;
+    const std::uint64_t sign = sign_bit(pass_.dtype);
     Value key = convert(bits, wide);
     if (pass_.dtype == bool_) {
       key = minimum(key, 1);
     } else if (is_floating(pass_.dtype)) {
-      const int fraction = width == 16 ? 10 : width == 32 ? 23 : 52;
       const Value magnitude = key & (sign - 1);
-      key = select(magnitude > (sign - 1) >> fraction << fraction, sign | (sign - 1),
+      key = select(magnitude > infinity_bits(pass_.dtype), sign | (sign - 1),
                    select(key >= sign, sign - magnitude, sign + magnitude));
     } else if (is_signed(pass_.dtype)) {
       key = key ^ sign;
@@ -63,7 +61,7 @@ class Pass {
   }
 
   const RadixPass pass_;
-  const DType bits_ = pass_.dtype == bool_ ? uint8 : unsigned_like(pass_.dtype);
+  const DType bits_ = unsigned_like(pass_.dtype);
   const int digits_ = 1 << pass_.digit_bits();
   ir::Builder builder_;
   const Value length_ = word(), tiles_ = word(), tile_length_ = word(), shift_ = word(), flip_ = word(),

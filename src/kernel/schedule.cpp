@@ -161,9 +161,9 @@ class Schedule {
       terms.compute(
           rows, [&](int term) { return !terms.spread(term).by_column && terms.passes_before(term) <= pass; });
     }
-    if (std::ranges::any_of(nest_.outputs, [&](const Output& output) { return is_per_element(output); }))
+    if (nest_.has_element_outputs())
       for_each_tile(terms, row, /*aligns_stores=*/true, [&](const Site& at, Terms& inner, Value chunk_start) {
-        if (passes > 0 && tiling_.streams) prefetch_next_rows(at);
+        if (passes > 0) prefetch_next_rows(at, /*is_last_pass=*/true);
         emit_outputs(at, inner, per_element, step, chunk_start - column_begin_);
       });
     // The whole team reads a row's own operands, and one thread writes them.
@@ -186,9 +186,11 @@ class Schedule {
     };
 
     for_each_tile(terms, row, /*aligns_stores=*/false, [&](const Site& at, Terms& inner, Value chunk_start) {
+      if (pass == 1) prefetch_next_rows(at, /*is_last_pass=*/false);
       if (pass == 1 && tiling_.prefetch_bytes > 0)
         for (int operand = 0; operand < std::ssize(cursors_); ++operand)
-          if (is_loaded(operand)) at.tile().prefetch(cursors_[operand], number(tiling_.prefetch_bytes));
+          if (is_loaded(operand))
+            at.tile().prefetch(cursors_[operand], number(tiling_.prefetch_bytes), 0, tiling_.rows);
       inner.compute(at, [&](int term) { return std::ranges::count(inputs, term) != 0; });
       for (std::size_t i = 0; i < reduced.size(); ++i)
         totals[i].add(
@@ -368,11 +370,15 @@ class Schedule {
     return {};
   }
 
-  /// The last pass reads from the cache, which leaves the memory idle unless it is told what comes next.
-  void prefetch_next_rows(const Site& at) {
+  /// Several passes over the same rows would leave the memory idle, so the last asks for the next step's. The
+  /// first takes half of that job, unless it asks for its own.
+  void prefetch_next_rows(const Site& at, bool is_last_pass) {
+    if (!tiling_.streams) return;
+    const int half = tiling_.prefetch_bytes > 0 ? 0 : tiling_.rows / 2;
     for (int operand = 0; operand < std::ssize(cursors_); ++operand)
       if (is_loaded(operand) && cursors_[operand].operand.row != Stride::zero)
-        at.tile().prefetch(cursors_[operand], cursors_[operand].row_stride * tiling_.rows);
+        at.tile().prefetch(cursors_[operand], cursors_[operand].row_stride * tiling_.rows,
+                           is_last_pass ? half : 0, is_last_pass ? tiling_.rows : half);
   }
 
   const Nest& nest_;

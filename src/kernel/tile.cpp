@@ -1,6 +1,7 @@
 #include "kernel/tile.hpp"
 
 #include <numeric>
+#include <ranges>
 
 #include "core/bits.hpp"
 #include "kernel/tree.hpp"
@@ -263,9 +264,10 @@ Value Tile::addresses(const Cursor& cursor, DType dtype) const {
   return goes_down(cursor.operand) ? turn(concatenate(parts), false) : concatenate(parts);
 }
 
-void Tile::prefetch(const Cursor& cursor, Value distance) const {
+void Tile::prefetch(const Cursor& cursor, Value distance, int first_row, int end_row) const {
   if (cursor.operand.column != Stride::unit) return;
-  for (const Run& run : runs(cursor))
+  const std::vector<Run> rows = runs(cursor);
+  for (const Run& run : rows | std::views::take(end_row) | std::views::drop(first_row))
     for (int offset = 0; offset < run.lanes * cursor.operand.element_bytes(); offset += cache_line)
       run.address.builder().prefetch(run.address + distance + offset);
 }

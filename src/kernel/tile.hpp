@@ -62,8 +62,8 @@ class Tile {
   void store(const Cursor& cursor, ir::Value values, bool streams, ir::Value guard = {}) const;
   /// The address of each element, wrapped into an integer dtype.
   ir::Value addresses(const Cursor& cursor, DType dtype = int64) const;
-  /// Asks for the memory that lies so many bytes beyond the tile's.
-  void prefetch(const Cursor& cursor, ir::Value distance) const;
+  /// Asks for the memory that lies so many bytes beyond some of a CPU tile's rows.
+  void prefetch(const Cursor& cursor, ir::Value distance, int first_row, int end_row) const;
 
  private:
   /// Elements at a constant stride, which one instruction accesses.

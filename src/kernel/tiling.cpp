@@ -114,7 +114,9 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   tiling.streams =
       !tiling.is_single_chunk && bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
 
-  tiling.prefetch_bytes = tiling.streams ? tuning.prefetch_bytes : 0;
+  const bool has_long_passes = tiling.rows > 1 && nest.has_element_outputs() &&
+                               sizes.columns * profile.widest_operand >= 2 * tuning.prefetch_bytes;
+  tiling.prefetch_bytes = tiling.streams && !has_long_passes ? tuning.prefetch_bytes : 0;
   return tiling;
 }
 

@@ -11,8 +11,8 @@ namespace {
 Value saturate(Value x, DType dtype) {
   const int value_bits = 8 * itemsize(dtype) - (is_signed(dtype) ? 1 : 0);
   const double limit = std::ldexp(1, value_bits);
-  const std::uint64_t highest = ~std::uint64_t{0} >> (64 - value_bits);
-  const Value capped = select(x >= limit, highest, convert(x, dtype));
+
+  const Value capped = select(x >= limit, highest_of(dtype), convert(x, dtype));
   if (is_unsigned(dtype)) return select(x > 0, capped, 0);
   return select(x > -limit, capped, select(isnan(x), 0, like(capped, sign_bit(dtype))));
 }

@@ -59,9 +59,8 @@ Value random_bits32(Value x, Value y, Value z) { return convert(item(x, y, z, ui
 Value random_bits64(Value x, Value y, Value z) { return item(x, y, z, uint64); }
 
 Value random_below(Value x, Value y, Value z) {
-  // The whole part of z times a uniform fraction of endless precision, so there is no bias at all. Draws 0,
-  // 1,
-  // ... give the fraction's words, and a further one is needed only while it could carry into the result.
+  // The whole part of z times a uniform fraction of endless precision, so there is no bias at all.
+  // Successive draws give the fraction's words, and a further one is needed only while it could carry.
   const Value word = item(x, y, like(x, 0), uint64);
   const auto could_carry = [&](Value fraction) { return fraction > -z; };
   const ir::Variable whole(multiply_high(word, z)), fraction(word * z), draw(x.builder().constant(uint64, 1));
