@@ -6,7 +6,7 @@ import atexit
 import concurrent.futures
 import os
 import threading
-from collections.abc import Callable, Generator
+from collections.abc import Callable, Generator, Iterable
 from typing import Any, TypeVar
 
 __all__ = ["Future", "when_all"]
@@ -30,21 +30,38 @@ class Future(concurrent.futures.Future[T]):
         self.set_running_or_notify_cancel()
         self._process = _process
 
-    def result(self, timeout: float | None = None) -> T:
-        """Waits for the work, and gives its result or raises its error."""
+    def _check_process(self) -> None:
         if self._process is not _process and not self.done():
             raise RuntimeError("this future was not done when the process forked; wait for it first")
-        return super().result(timeout)
+
+    # An error's traceback holds these frames, which must not hold the future that holds the error.
+
+    def result(self, timeout: float | None = None) -> T:
+        """Waits for the work, and gives its result or raises its error."""
+        self._check_process()
+        try:
+            return super().result(timeout)
+        finally:
+            del self
 
     def wait(self, timeout: float | None = None) -> None:
         """Waits for the work, and raises its error if it had one."""
-        self.result(timeout)
+        try:
+            self.result(timeout)
+        finally:
+            del self
+
+    def exception(self, timeout: float | None = None) -> BaseException | None:
+        self._check_process()
+        return super().exception(timeout)
+
+    def add_done_callback(self, fn: Callable[[concurrent.futures.Future[T]], object]) -> None:
+        self._check_process()
+        super().add_done_callback(fn)
 
     def then(self, function: Callable[[T], U]) -> Future[U]:
         """A future of `function(result)`, which may run on another thread. An error passes it by."""
-        following: Future[U] = Future()
-        if self in _unfinished:
-            _unfinished.add(following)
+        following: Future[U] = _following([self])
         self.add_done_callback(lambda done: following._finish_with(lambda: function(done.result())))
         return following
 
@@ -64,6 +81,15 @@ class Future(concurrent.futures.Future[T]):
             self.set_result(value)
         finally:
             _unfinished.discard(self)
+            del self
+
+
+def _following(futures: Iterable[concurrent.futures.Future[Any]]) -> Future[Any]:
+    """A new future, for which the exit waits if it waits for those that it follows."""
+    following: Future[Any] = Future()
+    if all(future in _unfinished or future.done() for future in futures):
+        _unfinished.add(following)
+    return following
 
 
 def start(begin: Callable[[Callable[[Callable[[], T]], None]], None]) -> Future[T]:
@@ -80,7 +106,7 @@ def start(begin: Callable[[Callable[[Callable[[], T]], None]], None]) -> Future[
 
 def when_all(*futures: concurrent.futures.Future[Any]) -> Future[tuple[Any, ...]]:
     """Done when all of them are. It gives their results, or the error of the first that had one."""
-    joined: Future[tuple[Any, ...]] = Future()
+    joined: Future[tuple[Any, ...]] = _following(futures)
     others = threading.Semaphore(len(futures))
 
     def count_down(_: object = None) -> None:
@@ -99,5 +125,11 @@ def _start_afresh() -> None:
     _unfinished.clear()
 
 
-atexit.register(lambda: concurrent.futures.wait(_unfinished.copy()))
+def _finish_all() -> None:
+    # A callback may submit more.
+    while _unfinished:
+        _unfinished.difference_update(concurrent.futures.wait(_unfinished.copy()).done)
+
+
+atexit.register(_finish_all)
 os.register_at_fork(after_in_child=_start_afresh)

@@ -14,6 +14,9 @@ namespace twinfold::api {
 /// Holds the graph's lock, so that the addresses that it gives stay good.
 class Direct {
  public:
+  /// Fewer elements do not repay waking a CPU's threads.
+  static constexpr std::int64_t least_parallel = 1 << 15;
+
   explicit Direct(Device device) : device_(device) {}
 
   /// These give the array's first element, once all earlier work on it has been started.

@@ -29,6 +29,11 @@ Array positions_along(int axis, int rank, std::int64_t count, Device device) {
   return reshape(arange(count, {.device = device}), shape);
 }
 
+Array with_plain_bools(const Array& x) {
+  const graph::Lock lock;
+  return x.dtype() == bool_ && x.view().storage->is_exposed() ? copy(x) : x;
+}
+
 Array aligned(const Array& x) {
   const auto is_whole = [&](std::int64_t stride) { return stride % itemsize(x.dtype()) == 0; };
   const graph::Lock lock;

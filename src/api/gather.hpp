@@ -15,6 +15,9 @@ Array fetch(const Array& x, const Array& positions);
 /// 0, 1, 2, ... along one axis of an array of the given rank.
 Array positions_along(int axis, int rank, std::int64_t count, Device device);
 
+/// `x`, or a copy if it has bools in outside memory, whose bytes may be other than 0 and 1.
+Array with_plain_bools(const Array& x);
+
 /// `x`, or a copy if a GPU could not load its elements whole.
 Array aligned(const Array& x);
 

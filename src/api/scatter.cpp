@@ -16,15 +16,13 @@ namespace {
 
 using kernel::Scatter;
 
-constexpr std::int64_t least_parallel = 1 << 15;
-
 /// `x` as a kernel on the target's device can read it while it writes the target: dense, and apart from it.
 Array apart_from(const Array& target, const Array& x, bool is_swapped) {
   const graph::Lock lock;
   if (x.device() == target.device() && x.is_byte_swapped() == is_swapped &&
       is_c_contiguous(*x.view().layout) &&
       !engine::may_share_memory(*x.view().storage, *target.view().storage))
-    return aligned(x);
+    return aligned(with_plain_bools(x));
   Layout layout = dense_layout(x.dtype(), x.shape());
   layout.byte_swapped = is_swapped;
   Array copied(
@@ -49,7 +47,7 @@ void write_rows(const Array& target, const Places& places, const Array& list, co
   const Array values = apart_from(target, are_equal ? rows[{0, ellipsis}] : rows, target.is_byte_swapped());
   const Scatter description{unsigned_like(target.dtype()), order, target.size() > 1, !device.is_cpu()};
   const Array columns = description.has_columns ? offsets_within(target) : list;
-  const bool is_long = rows.size() > least_parallel;
+  const bool is_long = rows.size() >= Direct::least_parallel;
   const std::int64_t groups =
       order != Scatter::Order::by_page
           ? ceil_div(list.size() * (description.is_gpu ? target.size() : 1), Scatter::group_share)
@@ -95,8 +93,15 @@ void scatter(const Array& target, const Places& places, const Array& rows) {
   if (!places.may_repeat) return write_rows(target, places, steps, rows, Scatter::Order::by_row);
   if (target.device().is_cpu()) return write_rows(target, places, steps, rows, Scatter::Order::by_page);
   // A GPU writes in no order, so it is given only the last row for each place.
-  if (affords_table(places))
-    return write_rows(target, places, last_rows(places, steps), rows, Scatter::Order::by_place);
+  if (affords_table(places)) {
+    const Array table = last_rows(places, steps);
+    // Going through the places writes in the order of memory, but gives every place a row of threads.
+    if (target.size() == 1 || table.size() <= 2 * steps.size())
+      return write_rows(target, places, table, rows, Scatter::Order::by_place);
+    const Array is_last =
+        fetch(table, steps - places.lowest) == arange(steps.size(), {.device = steps.device()});
+    return write_rows(target, places, where(is_last, steps, Scatter::skipped), rows, Scatter::Order::by_row);
+  }
   const Array order = steps.size() - 1 - argsort(flip(steps) - places.lowest), sorted = fetch(steps, order);
   write_rows(target, places, where(starts_of_runs(sorted), sorted, Scatter::skipped), rows[order],
              Scatter::Order::by_row);

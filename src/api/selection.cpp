@@ -185,6 +185,8 @@ bool fill_by_mask(const Array& x, std::span<const Index> indices, const Array& s
 bool has_arrays(std::span<const Index> indices) { return std::ranges::any_of(indices, array_in); }
 
 Array read_selection(const Array& x, std::span<const Index> indices) {
+  // No other thread may write to the indices between their check and their use.
+  const graph::Lock lock;
   return as_one_operation(operands_of(x, indices), [&] {
     if (const Array* mask = indices.size() == 1 && is_mask(indices[0]) ? array_in(indices[0]) : nullptr;
         mask != nullptr && mask->shape() == x.shape() && x.size() > 0 && mask->device() == x.device() &&
@@ -204,6 +206,7 @@ Array read_selection(const Array& x, std::span<const Index> indices) {
 }
 
 void write_selection(const Array& x, std::span<const Index> indices, const Operand& source) {
+  const graph::Lock lock;
   check_writable("assign", x.view());
   std::vector<Operand> operands = operands_of(x, indices);
   operands.push_back(source);
@@ -232,7 +235,6 @@ void write_selection(const Array& x, std::span<const Index> indices, const Opera
         reshape(moveaxis(broadcast_to(fitted, shape), axis_range(selection.place, selection.place + rank),
                          axis_range(0, rank)),
                 by_row);
-    const graph::Lock lock;
     scatter(view_of(selection.whole, selection.rest_shape, selection.rest_strides), places, rows);
     return x;
   });

@@ -17,9 +17,8 @@ using kernel::RadixPass;
 constexpr std::int64_t longest_short_row = 48;
 /// From this size, it pays to look for high digits that all integers share.
 constexpr std::int64_t least_surveyed = 1 << 12;
-constexpr std::int64_t least_parallel = 1 << 15;
 
-/// Radix passes over the rows of a dense matrix.
+/// Radix passes over the rows of a dense matrix. It holds the lock, so the keys stay as they were counted.
 class Sorter {
  public:
   Sorter(Array rows, bool descending, DType payload_dtype)
@@ -64,8 +63,10 @@ class Sorter {
   Array keys, payload;
 
  private:
+  graph::Lock lock_;
   void launch(api::Direct& direct, const RadixPass& pass) const {
-    direct.launch("radix", pass, {shape_[0] * words_.tiles, element_count(shape_) >= least_parallel}, words_);
+    direct.launch("radix", pass,
+                  {shape_[0] * words_.tiles, element_count(shape_) >= api::Direct::least_parallel}, words_);
   }
 
   Array running_counts() {
@@ -135,7 +136,7 @@ Array sort(std::string_view name, const Array& x, const SortOptions& options, bo
   const int axis = api::normalize_axis(name, options.axis, x.ndim());
   if (x.size() == 0) return empty(x.shape(), {wants_positions ? int64 : x.dtype(), x.device()});
   const std::int64_t length = x.shape()[axis];
-  const Array along = moveaxis(x, axis, -1), rows = as_rows(along, x.dtype(), length);
+  const Array along = moveaxis(x, axis, -1), rows = as_rows(api::with_plain_bools(along), x.dtype(), length);
   Array sorted;
   if (length <= longest_short_row) {
     sorted = sort_short_rows(rows, options.descending, wants_positions);
@@ -158,7 +159,7 @@ Array flatnonzero(const Array& x) {
 }
 
 Array api::compress(const Array& x, const Array& mask) {
-  const Array values = as_rows(x, x.dtype(), x.size());
+  const Array values = as_rows(api::with_plain_bools(x), x.dtype(), x.size());
   return Sorter(as_rows(mask, bool_, x.size()), /*descending=*/true, x.dtype()).select(&values);
 }
 

@@ -132,7 +132,7 @@ class SelectionOnCpu : Pass {
           convert(sum(convert(is_set, uint32) << (builder_.lane_numbers(uint32, block) & 31), 32), uint64);
       const ir::Variable left(slice(halves, 0, 1) | slice(halves, 1, 1) << 32);
       builder_.loop_while(
-          [&] { return left.get() != 0; },
+          [&] { return (left.get() != 0) & (place.get() < limit_); },
           [&] {
             const Value bits = left.get(), lane = bitcast(63 - leading_zeros(bits & (0 - bits)), int64);
             builder_.store(payload_at(first + lane), at(moved_payload_, pass_.payload_dtype, place.get()));
@@ -141,6 +141,7 @@ class SelectionOnCpu : Pass {
           });
     });
     if (pass_.only_counts) {
+      // The whole table is summed, so none of it is left unwritten.
       builder_.store(place.get(), {entry(first_digit), 8});
       builder_.store(end_ - begin_ - place.get(), {entry(first_digit + 1), 8});
     }

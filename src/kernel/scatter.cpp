@@ -52,8 +52,9 @@ class ScatterSchedule {
     }
     const Value place = load(int64, list_, entry), destination = target_ + place * step_bytes_;
     return {values_ + entry * row_bytes_, destination,
-            scatter_.order == Order::by_page ? (destination >> 12 & (groups_ - 1)) == builder_.group_index()
-                                             : place != Scatter::skipped};
+            scatter_.is_gpu                    ? place != Scatter::skipped
+            : scatter_.order == Order::by_page ? (destination >> 12 & (groups_ - 1)) == builder_.group_index()
+                                               : builder_.constant(bool_, true)};
   }
 
   void write(const Row& row, Value column) {
@@ -68,8 +69,9 @@ class ScatterSchedule {
       return builder_.when(row.is_written,
                            [&] { builder_.loop(0, columns_, 1, [&](Value column) { write(row, column); }); });
     // A branch would be taken at random.
-    row.destination =
-        select(row.is_written, row.destination, spare_ + builder_.group_index() * Scatter::spare_bytes);
+    if (scatter_.order == Order::by_page)
+      row.destination =
+          select(row.is_written, row.destination, spare_ + builder_.group_index() * Scatter::spare_bytes);
     write(row, {});
   }
 

@@ -24,7 +24,7 @@ struct Scatter {
 
   /// What a group takes, unless it goes by page: elements on a GPU, and rows on a CPU.
   static constexpr int group_share = 256;
-  /// The place of a row that is not written.
+  /// On a GPU, the place of a row that is not written.
   static constexpr std::int64_t skipped = std::numeric_limits<std::int64_t>::min();
   /// For each group that goes by page, to take the elements that are not its own.
   static constexpr int spare_bytes = 128;

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import DTYPES, assert_same, counting, data, is_simulated
+from support import DTYPES, assert_same, counting, data, is_simulated, run_python
 
 # Each takes a 2-D `x`, and a vector `i` of indices that suit either of its axes.
 READS = """
@@ -65,6 +65,7 @@ x[1:] = x[xp.arange(len(x) - 1)]
 y = x[i]; x += 1; x[0] = y[0]
 x[::-1, ::-1][i, i[::-1]] = xp.astype(i, x.dtype)[::-1]
 x[i, i % 2] = 7
+x.reshape(len(x), -1, 1)[[0, 1, 0], :, [0, 0, 0]] = x[-3:]
 """.strip().splitlines()
 
 
@@ -188,3 +189,46 @@ def test_a_gather_fuses_into_its_consumer(device):
 def test_what_is_missing_says_so(name):
     with pytest.raises((AttributeError, TypeError), match="complex|extension"):
         eval(name)
+
+
+@pytest.mark.parametrize(
+    ("code", "good", "bad"),
+    [
+        ("x[key]", False, True),
+        ("tw.nonzero(key)", False, True),
+        ("x[key]", 0, 1 << 40),
+        ("x.__setitem__(key, 1)", 0, 1 << 40),
+    ],
+)
+def test_another_thread_may_write_to_the_index(code, good, bad):
+    source = f"""
+        import contextlib, threading, twinfold as tw
+
+        x, key, done = tw.arange(1 << 20), tw.full(1 << 20, {good}), threading.Event()
+
+        def alternate():
+            while not done.is_set():
+                for value in {bad}, {good}:
+                    key[...] = value
+                    tw.eval(key)
+
+        threading.Thread(target=alternate).start()
+        for _ in range(100):
+            with contextlib.suppress(IndexError):
+                tw.eval({code})
+        done.set()
+        print(x[-1].item())
+    """
+    assert run_python(source) == str((1 << 20) - 1)
+
+
+def test_bools_in_outside_memory_come_out_as_zeros_and_ones():
+    odd = np.array([2, 0, 64] * 20, "uint8").view(bool)
+
+    def scattered(x):
+        out = tw.zeros_like(x)
+        out[np.arange(60)] = x
+        return out
+
+    for function in tw.sort, lambda x: x[x], scattered:
+        assert tw.fuse(function)(odd).view("uint8").max() == 1

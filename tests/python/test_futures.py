@@ -2,7 +2,9 @@
 
 import asyncio
 import concurrent.futures
+import contextlib
 import gc
+import weakref
 
 import numpy as np
 import pytest
@@ -95,8 +97,9 @@ def test_a_future_from_before_a_fork_never_hangs_the_child():
         finished, unfinished = tw.when_all(), tw.when_all(concurrent.futures.Future())
         if os.fork() == 0:
             signal.alarm(60)
-            with pytest.raises(RuntimeError, match="forked"):
-                unfinished.wait()
+            for wait in unfinished.wait, unfinished.exception, lambda: tw.when_all(unfinished):
+                with pytest.raises(RuntimeError, match="forked"):
+                    wait()
             print(finished.result(), flush=True)
             os._exit(0)
         os.wait()
@@ -111,3 +114,31 @@ def test_exit_waits_for_callbacks():
         tw.fuse(np.sin).submit(np.ones(1 << 24)).then(lambda _: time.sleep(0.1)).then(print)
     """
     assert run_python(source) == "None"
+
+
+def test_the_exit_waits_for_joined_futures_and_for_what_callbacks_submit():
+    source = """
+        import time, numpy as np, twinfold as tw
+
+        f, a = tw.fuse(np.sin), np.ones(1 << 22)
+        report = lambda _: (time.sleep(0.2), print("called", flush=True))
+        tw.when_all(f.submit(a)).then(report)
+        f.submit(a).then(lambda r: (time.sleep(0.3), f.submit(r).then(report)))
+    """
+    assert run_python(source).split() == ["called"] * 2
+
+
+def test_a_failed_submission_lets_go_of_its_arguments_without_the_collector():
+    def fail(x):
+        raise KeyError
+
+    x = np.ones(3)
+    alive = weakref.ref(x)
+    gc.disable()
+    try:
+        with contextlib.suppress(KeyError):
+            tw.fuse(fail).submit(x).wait()
+        del x
+        assert alive() is None
+    finally:
+        gc.enable()
