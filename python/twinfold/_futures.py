@@ -101,7 +101,10 @@ def start(begin: Callable[[Callable[[Callable[[], T]], None]], None]) -> Future[
     except BaseException:
         _unfinished.discard(future)
         raise
-    return future
+    else:
+        return future
+    finally:
+        del future
 
 
 def when_all(*futures: concurrent.futures.Future[Any]) -> Future[tuple[Any, ...]]:

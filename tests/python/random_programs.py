@@ -304,7 +304,7 @@ class Generator:
             source = self.shuffled(target)
         elif self.chance(0.1):
             whole = self.window(name, (len(self.scope[name]), *written.shape[1:]))
-            source = f"{whole}[(np.arange({len(written)}) * 7 + 3) % {len(self.scope[name])}]"
+            source = f"{whole}[{self.order(whole, 0)}[:{len(written)}]]"
         elif self.chance(0.55):
             source = self.operand(written.shape, self.random.randint(0, 2))
         if self.chance(0.5):
