@@ -44,7 +44,7 @@ class Launch {
     if (std::ranges::any_of(
             arrays_, [&](const RawPointer& each) { return each.writes && each.given.device() != device_; }))
       runtime::backend(device_).wait();
-    copy_back();
+    copy_back(/*is_submitted=*/false);
   }
 
   void submit(const Done& on_done) {
@@ -62,14 +62,21 @@ class Launch {
     start_kernel(end_of(0));
     FusedCall call(device_);
     for (const RawPointer& pointer : arrays_) call.borrow(pointer.given);
-    copy_back();
+    copy_back(/*is_submitted=*/true);
     call.submit({}, end_of(1));
   }
 
  private:
-  void copy_back() const {
-    for (const RawPointer& pointer : arrays_)
-      if (pointer.is_copied_back) pointer.given.assign(*pointer.passed);
+  void copy_back(bool is_submitted) const {
+    for (const RawPointer& pointer : arrays_) {
+      if (!pointer.is_copied_back) continue;
+      const graph::Lock lock;
+      pointer.given.assign(*pointer.passed);
+      // If the kernel is still to fail, the array keeps what it had.
+      if (graph::Node& update = *pointer.given.view().storage->current;
+          is_submitted && update.form == graph::Form::update)
+        update.is_optional = true;
+    }
   }
 
   void start_kernel(const Done& on_done) {

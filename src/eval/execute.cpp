@@ -128,6 +128,8 @@ void execute(Snapshot& snapshot, Timing* timing) {
 }
 
 void spoil(Node& node, const std::exception_ptr& cause) {
+  const Ref<Node> held(&node);
+  if (node.is_optional && node.storage != nullptr) node.storage->set_current(node.inputs[0].node);
   if (node.form != Form::update || node.storage == nullptr || !node.storage->is_exposed()) {
     node.become_failed(cause);
     return;

@@ -61,7 +61,7 @@ class Job {
   /// Once it is done, lets go of its memory, and spoils its results if it failed.
   void retire() {
     for (const graph::Ref<graph::Node>& node : work_.results) {
-      if (!error_ || (node->storage != nullptr && node->storage->is_exposed())) continue;
+      if (!error_ || node->is_optional || (node->storage != nullptr && node->storage->is_exposed())) continue;
       node->form = graph::Form::failed;
       node->error = error_;
     }

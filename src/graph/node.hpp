@@ -58,6 +58,8 @@ struct Node : Pooled<Node> {
   bool was_computed = false;
   /// It was computed at its line, because it reads memory that others can touch.
   bool was_hurried = false;
+  /// An update that is left out if its value cannot be had, and spoils nothing.
+  bool is_optional = false;
   /// The longest chain of pending nodes that ended here when it was recorded.
   int depth = 0;
   Device device;

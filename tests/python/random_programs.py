@@ -97,9 +97,12 @@ class Generator:
 
     def value(self, expression):
         value = eval(expression, self.scope)  # noqa: S307
-        if np.size(value) > 2 * self.max_size:
-            raise ValueError("too large")
+        self.check_size(np.shape(value))
         return value
+
+    def check_size(self, shape):
+        if math.prod(shape) > 2 * self.max_size:
+            raise ValueError("too large")
 
     def variable(self):
         return self.choose(self.live[-3:] if self.chance(0.5) else self.live)
@@ -168,9 +171,9 @@ class Generator:
         """Something that is likely to broadcast with `shape`."""
         if self.chance(0.25):
             return self.choose(self.words.numbers)
-        if self.chance(0.6):
-            return self.window(self.variable(), shape)
-        return self.expression(depth)
+        operand = self.window(self.variable(), shape) if self.chance(0.6) else self.expression(depth)
+        self.check_size(np.broadcast_shapes(shape, np.shape(self.value(operand))))
+        return operand
 
     def axes(self, rank, single):
         if rank == 0 or self.chance(0.2):

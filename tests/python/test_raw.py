@@ -323,7 +323,7 @@ def test_a_fault_on_the_cpu_is_an_error_on_any_thread_and_the_process_lives_on()
 def test_a_failed_submission_leaves_the_rest_of_its_array():
     source = """
     own = tw.arange(200, dtype=tw.int32, device="cpu")
-    for view in own[:64], own[:128:2]:
+    for view in [own[:64], own[:128:2]] * 20:
         with pytest.raises(tw.KernelError):
             kernels["recurses"].submit(view, 0, block=64).wait()
     print(int(own[128:].sum()))
