@@ -37,10 +37,10 @@ class Axes {
     return count;
   }
 
-  Array reduce(const Array& x, Operation operation) const {
+  Array reduce(const Array& x, Operation operation, bool in_c_order = false) const {
     if (count() == 0 && (operation == Operation::minimum || operation == Operation::maximum))
       fail<ValueError>("{}: axes {} of shape {} have no elements", name_, axes_, shape_);
-    return api::reduce(x, operation, axes_);
+    return api::reduce(x, operation, axes_, in_c_order);
   }
   Array sum(const Array& x) const { return reduce(x, Operation::add); }
   Array mean(const Array& x) const { return sum(x) / count(); }
@@ -91,11 +91,11 @@ Array extreme_position(std::string_view name, const Array& x, const ReductionOpt
     constexpr std::int64_t last = std::numeric_limits<std::int32_t>::max();
     if (itemsize(x.dtype()) <= 4 && axes.count() <= last) {
       const Array keys = as_dtype(rank_of(), int64) << 31 | axes.positions(x.device(), /*counts_down=*/true);
-      return axes.count() - 1 - (axes.reduce(keys, Operation::maximum) & last);
+      return axes.count() - 1 - (axes.reduce(keys, Operation::maximum, /*in_c_order=*/true) & last);
     }
     const Array best = axes.reduce(rank_of(), Operation::maximum);
-    return axes.reduce(where(rank_of() == best, axes.positions(x.device()), axes.count()),
-                       Operation::minimum);
+    return axes.reduce(where(rank_of() == best, axes.positions(x.device()), axes.count()), Operation::minimum,
+                       /*in_c_order=*/true);
   });
 }
 

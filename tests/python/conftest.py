@@ -1,5 +1,7 @@
 """Fixtures that run a test on every device, and both fused and unfused."""
 
+import signal
+
 import numpy as np
 import pytest
 
@@ -38,3 +40,8 @@ def _quiet_numpy():
     """The references overflow and divide by zero on purpose."""
     with np.errstate(all="ignore"):
         yield
+
+
+def pytest_configure():
+    # A job in the background starts deaf to Ctrl-C, and so would its children.
+    signal.signal(signal.SIGINT, signal.default_int_handler)

@@ -1,5 +1,6 @@
 """Reductions and products equal the reference of the pairwise order, bit for bit, in every layout."""
 
+import itertools
 import math
 import random
 
@@ -208,3 +209,13 @@ def test_a_large_operand_that_is_repeated_along_an_outer_axis(device):
         squares = (put(points, device) - put(centres, device)) ** 2
         assert_same(tw.sum(squares, axis=axis), reference.sum(expected, axis=axis))
     assert_same(put(points, device) - put(centres[:2], device), points - centres[:2])
+
+
+@pytest.mark.parametrize(
+    "name", ["sum", "prod", "min", "argmin", "argmax", "any", "mean", "var", "count_nonzero"]
+)
+def test_a_result_lies_in_memory_as_numpys_does(name):
+    """That decides whether a later reshape is a view."""
+    for order, dtype, axis in itertools.product(itertools.permutations(range(3)), FLOATS, range(3)):
+        x = np.ones((3, 4, 5), dtype).transpose(order)[::-1]
+        assert getattr(tw, name)(tw.asarray(x), axis=axis).strides == getattr(np, name)(x, axis=axis).strides
