@@ -7,7 +7,16 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import DEVICE_KINDS, assert_same, data, find_device, is_simulated, run_python, start_python
+from support import (
+    DEVICE_KINDS,
+    assert_same,
+    data,
+    find_device,
+    is_simulated,
+    output_of,
+    run_python,
+    start_python,
+)
 
 
 @pytest.fixture(params=DEVICE_KINDS)
@@ -255,7 +264,7 @@ def test_an_interrupt_leaves_each_call_whole():
     """)
     assert process.stdout.readline() == "1.0\n"
     process.send_signal(signal.SIGINT)
-    assert process.communicate(timeout=60) == ("True\n", "")
+    assert output_of(process) == "True"
 
 
 def test_an_interrupt_inside_a_fused_function_keeps_its_earlier_writes(device):
@@ -266,12 +275,8 @@ def test_an_interrupt_inside_a_fused_function_keeps_its_earlier_writes(device):
         x += 1
 
     x = np.zeros(1000)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)
-    try:
-        with pytest.raises(KeyboardInterrupt):
-            interrupted(x)
-    finally:
-        signal.signal(signal.SIGINT, handler)
+    with pytest.raises(KeyboardInterrupt):
+        interrupted(x)
     assert_same(x, np.ones(1000))
 
 
