@@ -14,7 +14,7 @@ namespace tw = twinfold;
 namespace {
 
 /// Below this, a loop is quicker on one thread.
-constexpr std::int64_t least_parallel = 1 << 15;
+[[maybe_unused]] constexpr std::int64_t least_parallel = 1 << 15;
 
 enum class Layout : std::uint8_t { dense, strided, broadcast, transposed };
 

@@ -37,7 +37,7 @@ Array checked(const Array& positions, std::int64_t length, int axis) {
   if (!is_integer(positions.dtype()))
     fail<IndexError>("index: an array of indices must hold integers or bools, not {}", positions.dtype());
   if (positions.size() == 0) return as_dtype(positions, int64);
-  const Array wide = as_dtype(positions, int64);
+  Array wide = as_dtype(positions, int64);
   // Seen as unsigned, negative positions are large, so the usual case takes one reduction.
   if (max(astype(wide, uint64)).item<std::uint64_t>() < static_cast<std::uint64_t>(length)) return wide;
   const Array lowest = min(positions), highest = max(positions);

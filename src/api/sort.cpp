@@ -70,7 +70,7 @@ class Sorter {
   }
 
   Array running_counts() {
-    const Array table = empty({shape_[0], words_.tiles << pass_.digit_bits()}, {int64, keys.device()});
+    Array table = empty({shape_[0], words_.tiles << pass_.digit_bits()}, {int64, keys.device()});
     api::Direct direct(keys.device());
     words_.keys = direct.read(keys);
     words_.table = direct.write(table);
