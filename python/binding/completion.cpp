@@ -9,18 +9,29 @@ struct Outcome {
   nb::object on_done;
   std::function<nb::object(const std::exception_ptr&)> produce;
   std::exception_ptr error;
+  /// Both are guarded by the GIL.
+  bool is_starting = true, has_ended = false;
 };
 
 }  // namespace
 
-std::function<void(std::exception_ptr)> completion(
-    nb::handle on_done, std::function<nb::object(const std::exception_ptr&)> outcome) {
+void start_work(const std::function<void(OnDone)>& begin, nb::handle on_done,
+                std::function<nb::object(const std::exception_ptr&)> outcome) {
   const nb::object object = nb::cast(Outcome{nb::borrow(on_done), std::move(outcome), {}});
-  return [owner = keep_alive(object), self = object.ptr(),
-          &state = *nb::inst_ptr<Outcome>(object)](std::exception_ptr error) {
+  Outcome& state = *nb::inst_ptr<Outcome>(object);
+  begin([owner = keep_alive(object), self = object.ptr(), &state](std::exception_ptr error) {
     state.error = std::move(error);
-    call_from_any_thread(state.on_done, self);
-  };
+    with_gil([&] {
+      state.has_ended = true;
+      if (state.is_starting) return;
+      PyObject* const held = Py_NewRef(state.on_done.ptr());
+      if (!nb::steal(PyObject_CallOneArg(held, self)).is_valid()) PyErr_WriteUnraisable(held);
+      Py_DECREF(held);
+    });
+  });
+  state.is_starting = false;
+  if (state.has_ended)
+    checked(parking_at_exit([&] { return PyObject_CallOneArg(on_done.ptr(), object.ptr()); }));
 }
 
 void bind_completion(nb::module_& module) {

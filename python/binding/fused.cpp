@@ -82,7 +82,8 @@ void submit(nb::handle self, const nb::tuple& values, const nb::tuple& keywords,
     if (early || late) std::rethrow_exception(early ? early : late);
     return delivered;
   };
-  boundary->submit(early ? nb::none() : result, completion(on_done, outcome));
+  start_work([&](OnDone end) { boundary->submit(early ? nb::none() : result, std::move(end)); }, on_done,
+             outcome);
 }
 
 PyObject* create(PyTypeObject* type, PyObject* arguments, PyObject*) {

@@ -20,9 +20,6 @@ void release_gil_when_blocking();
 /// Keeps `object` alive for a C++ owner, which may let go of it on any thread.
 std::shared_ptr<const void> keep_alive(nb::handle object);
 
-/// Something must keep both alive. An error is reported as unraisable.
-void call_from_any_thread(nb::handle function, nb::handle argument);
-
 /// Runs `body`, which may have to take the GIL. Before 3.14, an exiting interpreter ends a daemon thread
 /// there by unwinding its stack, which would run our destructors without the GIL. This parks the thread,
 /// as 3.14 does.
@@ -33,6 +30,18 @@ auto parking_at_exit(const Body& body) {
   } catch (const abi::__forced_unwind&) {
     for (;;) pause();
   }
+}
+
+/// Runs `body` from any thread, unless the interpreter is exiting. That may also begin while it runs Python
+/// code, so it must hold no object with a destructor then.
+template <class Body>
+void with_gil(const Body& body) {
+  if (is_exiting()) return;
+  parking_at_exit([&] {
+    const PyGILState_STATE state = PyGILState_Ensure();
+    body();
+    PyGILState_Release(state);
+  });
 }
 
 }  // namespace twinfold::python

@@ -61,9 +61,10 @@ class Future(concurrent.futures.Future[T]):
 
     def then(self, function: Callable[[T], U]) -> Future[U]:
         """A future of `function(result)`, which may run on another thread. An error passes it by."""
-        following: Future[U] = _following([self])
-        self.add_done_callback(lambda done: following._finish_with(lambda: function(done.result())))
-        return following
+        return start(
+            lambda finish: self.add_done_callback(lambda done: finish(lambda: function(done.result()))),
+            [self],
+        )
 
     def __await__(self) -> Generator[Any, None, T]:
         import asyncio
@@ -84,19 +85,18 @@ class Future(concurrent.futures.Future[T]):
             del self
 
 
-def _following(futures: Iterable[concurrent.futures.Future[Any]]) -> Future[Any]:
-    """A new future, for which the exit waits if it waits for those that it follows."""
-    following: Future[Any] = Future()
-    if all(future in _unfinished or future.done() for future in futures):
-        _unfinished.add(following)
-    return following
+def start(
+    begin: Callable[[Callable[[Callable[[], T]], None]], None],
+    follows: Iterable[concurrent.futures.Future[Any]] = (),
+) -> Future[T]:
+    """The future of work that `begin` starts. It is given what to call at the end with the outcome.
 
-
-def start(begin: Callable[[Callable[[Callable[[], T]], None]], None]) -> Future[T]:
-    """The future of work that `begin` starts. It is given what to call at the end with the outcome."""
+    The exit waits for it, if it waits for all the futures that it `follows`.
+    """
     future: Future[T] = Future()
-    _unfinished.add(future)
     try:
+        if all(earlier in _unfinished or earlier.done() for earlier in follows):
+            _unfinished.add(future)
         begin(future._finish_with)
     except BaseException:
         _unfinished.discard(future)
@@ -109,17 +109,18 @@ def start(begin: Callable[[Callable[[Callable[[], T]], None]], None]) -> Future[
 
 def when_all(*futures: concurrent.futures.Future[Any]) -> Future[tuple[Any, ...]]:
     """Done when all of them are. It gives their results, or the error of the first that had one."""
-    joined: Future[tuple[Any, ...]] = _following(futures)
     others = threading.Semaphore(len(futures))
 
-    def count_down(_: object = None) -> None:
-        if not others.acquire(blocking=False):
-            joined._finish_with(lambda: tuple(future.result() for future in futures))
+    def begin(finish: Callable[[Callable[[], tuple[Any, ...]]], None]) -> None:
+        def count_down(_: object = None) -> None:
+            if not others.acquire(blocking=False):
+                finish(lambda: tuple(future.result() for future in futures))
 
-    for future in futures:
-        future.add_done_callback(count_down)
-    count_down()
-    return joined
+        for future in futures:
+            future.add_done_callback(count_down)
+        count_down()
+
+    return start(begin, futures)
 
 
 def _start_afresh() -> None:
