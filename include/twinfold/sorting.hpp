@@ -1,5 +1,5 @@
 // Sorting, searching and sets. Numbers are in their usual order, with -0 equal to +0 and NaN last.
-// Except for `searchsorted`, these run at their line, where their arrays live.
+// These run at their line, where their arrays live.
 #pragma once
 
 #include <optional>

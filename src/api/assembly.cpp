@@ -54,7 +54,7 @@ Array join(std::string_view name, std::vector<Array> pieces, std::int64_t given_
     if (piece.shape() != shape)
       fail<ValueError>("{}: shapes {} and {} differ off axis {}", name, pieces[0].shape(), piece.shape(),
                        axis);
-    if (piece.device() != device) device = engine::common_device(name, device, piece.device());
+    device = engine::common_device(name, device, piece.device());
     length = std::min(length + shape[axis], max_array_bytes + 1);
   }
   shape[axis] = length;

@@ -1,10 +1,17 @@
 #include "api/direct.hpp"
 
+#include "api/gather.hpp"
 #include "eval/jobs.hpp"
 #include "eval/settle.hpp"
 #include "eval/sharing.hpp"
+#include "twinfold/twinfold.hpp"
 
 namespace twinfold::api {
+
+Array native(const Array& x, Device device) {
+  const Array near = x.device() == device ? x : x.to_device(device);
+  return near.is_byte_swapped() ? copy(near) : aligned(near);
+}
 
 std::byte* Direct::read(const Array& x) {
   const graph::View& view = x.view();

@@ -7,9 +7,14 @@
 #include "graph/lock.hpp"
 #include "plan/launch.hpp"
 #include "runtime/kernel_cache.hpp"
-#include "twinfold/array.hpp"
+#include "twinfold/manipulation.hpp"
 
 namespace twinfold::api {
+
+/// `x`, or a copy if need be, as such a kernel can read it: on the device, aligned, and in native byte order.
+Array native(const Array& x, Device device);
+/// The same, and dense in C order.
+inline Array plain(const Array& x, Device device) { return native(ascontiguousarray(x), device); }
 
 /// Holds the graph's lock, so that the addresses that it gives stay good.
 class Direct {

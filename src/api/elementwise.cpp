@@ -102,7 +102,7 @@ void check_destination(std::string_view name, const graph::View& out, const Layo
       api::broadcast(name, result.shape, out.layout->shape) != out.layout->shape)
     fail<ValueError>("{}: a result of shape {} does not fit a destination of shape {}", name, result.shape,
                      out.layout->shape);
-  if (device != out.device) engine::common_device(name, device, out.device);
+  engine::common_device(name, device, out.device);
 }
 
 }  // namespace

@@ -8,9 +8,7 @@ namespace twinfold::api {
 
 Array fetch(const Array& x, const Shape& shape, const Dims& strides, std::int64_t shift,
             const Array& detour) {
-  const Device device = x.device() == detour.device()
-                            ? x.device()
-                            : engine::common_device("index", x.device(), detour.device());
+  const Device device = engine::common_device("index", x.device(), detour.device());
   check_shape("index", shape, x.dtype());
   const graph::Lock lock;
   std::array inputs{view_of(x, shape, strides, shift).view().input(), detour.view().input()};
@@ -34,11 +32,13 @@ Array with_plain_bools(const Array& x) {
   return x.dtype() == bool_ && x.view().storage->is_exposed() ? copy(x) : x;
 }
 
-Array aligned(const Array& x) {
+bool is_aligned(const Array& x) {
   const auto is_whole = [&](std::int64_t stride) { return stride % itemsize(x.dtype()) == 0; };
   const graph::Lock lock;
   const std::int64_t start = std::bit_cast<std::intptr_t>(x.view().storage->origin) + x.view().offset;
-  return std::ranges::all_of(x.strides(), is_whole) && (x.device().is_cpu() || is_whole(start)) ? x : copy(x);
+  return std::ranges::all_of(x.strides(), is_whole) && (x.device().is_cpu() || is_whole(start));
 }
+
+Array aligned(const Array& x) { return is_aligned(x) ? x : copy(x); }
 
 }  // namespace twinfold::api

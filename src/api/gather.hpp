@@ -18,7 +18,9 @@ Array positions_along(int axis, int rank, std::int64_t count, Device device);
 /// `x`, or a copy if it has bools in outside memory, whose bytes may be other than 0 and 1.
 Array with_plain_bools(const Array& x);
 
-/// `x`, or a copy if a GPU could not load its elements whole.
+/// Whether a GPU could load its elements whole.
+bool is_aligned(const Array& x);
+/// `x`, or a copy if it is not.
 Array aligned(const Array& x);
 
 }  // namespace twinfold::api

@@ -1,13 +1,9 @@
-// The order in which Twinfold sorts, and what other functions take from sorting.
+// What other functions take from sorting.
 #pragma once
 
-#include "twinfold/elementwise.hpp"
+#include "twinfold/array.hpp"
 
 namespace twinfold::api {
-
-inline Array precedes(const Array& a, const Array& b) {
-  return is_floating(a.dtype()) || is_floating(b.dtype()) ? (a < b) | (isnan(b) & !isnan(a)) : a < b;
-}
 
 /// Whether each element of a sorted vector differs from the one before it.
 Array starts_of_runs(const Array& sorted);

@@ -8,6 +8,7 @@
 #include "eval/sharing.hpp"
 #include "kernel/scatter.hpp"
 #include "twinfold/creation.hpp"
+#include "twinfold/elementwise.hpp"
 #include "twinfold/manipulation.hpp"
 #include "twinfold/sorting.hpp"
 
@@ -46,22 +47,22 @@ void write_rows(const Array& target, const Places& places, const Array& list, co
   const bool are_equal = rows.strides()[0] == 0;
   const Array values = apart_from(target, are_equal ? rows[{0, ellipsis}] : rows, target.is_byte_swapped());
   const Scatter description{unsigned_like(target.dtype()), order, target.size() > 1, !device.is_cpu()};
-  const Array columns = description.has_columns ? offsets_within(target) : list;
+  const Array columns = description.has_columns ? offsets_within(target) : Array();
   const bool is_long = rows.size() >= Direct::least_parallel;
   const std::int64_t groups =
       order != Scatter::Order::by_page
           ? ceil_div(list.size() * (description.is_gpu ? target.size() : 1), Scatter::group_share)
       : is_long ? floor_pow2(runtime::backend(device).machine().processors)
                 : 1;
-  const Array spare = groups > 1 && order == Scatter::Order::by_page
-                          ? empty(groups * Scatter::spare_bytes, {uint8, device})
-                          : list;
+  const bool has_spare = groups > 1 && order == Scatter::Order::by_page;
+  const Array spare = has_spare ? empty(groups * Scatter::spare_bytes, {uint8, device}) : Array();
   Direct direct(device);
-  direct.launch("scatter", description, {groups, is_long},
-                kernel::ScatterArguments{list.size(), target.size(), groups, places.step_bytes, places.lowest,
-                                         are_equal ? 0 : target.size() * itemsize(target.dtype()),
-                                         direct.write(target), direct.read(list), direct.read(columns),
-                                         direct.read(values), direct.read(spare)});
+  direct.launch(
+      "scatter", description, {groups, is_long},
+      kernel::ScatterArguments{list.size(), target.size(), groups, places.step_bytes, places.lowest,
+                               are_equal ? 0 : target.size() * itemsize(target.dtype()), direct.write(target),
+                               direct.read(list), description.has_columns ? direct.read(columns) : nullptr,
+                               direct.read(values), has_spare ? direct.read(spare) : nullptr});
 }
 
 /// For each place, the number of the last row that goes there, or -1.

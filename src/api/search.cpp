@@ -1,8 +1,12 @@
 // Searching sorted vectors, and the set functions built on that and on sorting.
 #include "api/arrays.hpp"
+#include "api/direct.hpp"
 #include "api/gather.hpp"
 #include "api/order.hpp"
 #include "api/scatter.hpp"
+#include "core/bits.hpp"
+#include "eval/placement.hpp"
+#include "kernel/bisection.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold {
@@ -43,21 +47,22 @@ Array searchsorted(const Array& sorted, const Operand& values, Side side,
   if (sorter && sorter->shape() != sorted.shape())
     fail<ValueError>("searchsorted: the sorter has shape {}, and the array {}", sorter->shape(),
                      sorted.shape());
-  return api::as_one_operation({sorted, values}, [&] {
-    const Array table = sorter ? take(sorted, *sorter) : sorted, wanted = beside(values, sorted);
-    const auto goes_after = [&](const Array& position) {
-      const Array found = api::fetch(table, position);
-      return side == Side::left ? api::precedes(found, wanted) : !api::precedes(wanted, found);
-    };
-    // The answer stays within [low, low + length].
-    Array low = zeros(wanted.shape(), {int64, wanted.device()});
-    if (table.size() == 0) return low;
-    for (std::int64_t length = table.size(); length > 1; length -= length / 2) {
-      const Array middle = low + length / 2;
-      low = where(goes_after(middle), middle, low);
-    }
-    return low + goes_after(low);
-  });
+  const Array table = sorter ? take(sorted, *sorter) : sorted, wanted = beside(values, sorted);
+  const Device device = engine::common_device("searchsorted", table.device(), wanted.device());
+  if (table.size() == 0 || wanted.size() == 0) return zeros(wanted.shape(), {int64, device});
+  const Array near = api::native(table, device), dense = api::plain(wanted, device);
+  const std::int64_t stride = near.strides()[0];
+  Array counts = empty(wanted.shape(), {int64, device});
+  api::Direct direct(device);
+  direct.launch("bisection",
+                kernel::Bisection{table.dtype(), wanted.dtype(), side == Side::right,
+                                  stride == itemsize(table.dtype()), !device.is_cpu()},
+                {ceil_div(wanted.size(), kernel::Bisection::group_share),
+                 wanted.size() >= api::Direct::least_parallel / 8},
+                kernel::BisectionArguments{table.size(), stride, wanted.size(), direct.read(near),
+                                           direct.read(dense), direct.write(counts)});
+  counts.view().is_scalar = counts.ndim() == 0;
+  return counts;
 }
 
 Array isin(const Operand& elements, const Operand& candidates) {

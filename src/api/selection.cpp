@@ -21,6 +21,11 @@ const Array* array_in(const Index& index) {
 
 bool is_mask(const Index& index) { return array_in(index) != nullptr && array_in(index)->dtype() == bool_; }
 
+/// Null unless the indices are one mask and nothing else.
+const Array* lone_mask(std::span<const Index> indices) {
+  return indices.size() == 1 && is_mask(indices[0]) ? array_in(indices[0]) : nullptr;
+}
+
 int axes_taken_by(const Index& index) {
   if (is_mask(index)) return array_in(index)->ndim();
   return std::holds_alternative<NewAxis>(index.value) || std::holds_alternative<Ellipsis>(index.value) ? 0
@@ -168,9 +173,7 @@ std::vector<Operand> operands_of(const Array& x, std::span<const Index> indices)
 }
 
 /// Writes a source that is the same for all that a leading mask picks, as a map. False for any other.
-bool fill_by_mask(const Array& x, std::span<const Index> indices, const Array& source) {
-  if (indices.size() != 1 || !is_mask(indices[0])) return false;
-  const Array& mask = *array_in(indices[0]);
+bool fill_by_mask(const Array& x, const Array& mask, const Array& source) {
   const int rest = x.ndim() - mask.ndim();
   if (rest < 0 || source.ndim() > rest || mask.size() == 0) return false;
   check_mask(mask, x.shape(), 0);
@@ -188,9 +191,9 @@ Array read_selection(const Array& x, std::span<const Index> indices) {
   // No other thread may write to the indices between their check and their use.
   const graph::Lock lock;
   return as_one_operation(operands_of(x, indices), [&] {
-    if (const Array* mask = indices.size() == 1 && is_mask(indices[0]) ? array_in(indices[0]) : nullptr;
-        mask != nullptr && mask->shape() == x.shape() && x.size() > 0 && mask->device() == x.device() &&
-        is_c_contiguous(*x.view().layout))
+    if (const Array* mask = lone_mask(indices); mask != nullptr && mask->shape() == x.shape() &&
+                                                x.size() > 0 && mask->device() == x.device() &&
+                                                is_c_contiguous(*x.view().layout))
       return compress(x, *mask);
     const Selection selection(aligned(x), indices);
     const Array offsets = selection.places.steps * selection.places.step_bytes;
@@ -213,8 +216,10 @@ void write_selection(const Array& x, std::span<const Index> indices, const Opera
   as_one_operation(operands, [&] {
     const Array values = source.array() != nullptr ? near(x, as_dtype(*source.array(), x.dtype()))
                                                    : full({}, source.scalar(), {x.dtype(), x.device()});
-    if (fill_by_mask(x, indices, without_leading_ones(values, 0))) return x;
-    if (!x.device().is_cpu() && &aligned(x).view() != &x.view())
+    if (const Array* mask = lone_mask(indices);
+        mask != nullptr && fill_by_mask(x, *mask, without_leading_ones(values, 0)))
+      return x;
+    if (!x.device().is_cpu() && !is_aligned(x))
       fail<ValueError>(
           "assign: on a GPU, an array that is indexed by arrays must be aligned to its {} elements",
           x.dtype());

@@ -3,9 +3,9 @@
 #include "api/direct.hpp"
 #include "api/gather.hpp"
 #include "api/order.hpp"
-#include "api/scatter.hpp"
 #include "core/bits.hpp"
 #include "kernel/radix.hpp"
+#include "kernel/rank_sort.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold {
@@ -13,8 +13,6 @@ namespace {
 
 using kernel::RadixPass;
 
-/// Up to this length, comparing all pairs costs less than a table of digits for each row.
-constexpr std::int64_t longest_short_row = 48;
 /// From this size, it pays to look for high digits that all integers share.
 constexpr std::int64_t least_surveyed = 1 << 12;
 
@@ -99,12 +97,10 @@ class Sorter {
   kernel::RadixArguments words_{};
 };
 
-/// `x` as a dense matrix that nobody will change between counting and moving.
-Array as_rows(const Array& x, DType dtype, std::int64_t length) {
+/// `x` in C order, in memory that nobody will change between counting and moving.
+Array steady(const Array& x, DType dtype) {
   const graph::Lock lock;
-  const Array own =
-      x.view().storage->is_volatile() || x.is_byte_swapped() || x.dtype() != dtype ? astype(x, dtype) : x;
-  return reshape(api::aligned(ascontiguousarray(own)), {-1, length});
+  return api::plain(x.view().storage->is_volatile() || x.dtype() != dtype ? astype(x, dtype) : x, x.device());
 }
 
 int varying_bits(const Array& rows) {
@@ -114,38 +110,48 @@ int varying_bits(const Array& rows) {
   return std::max(static_cast<int>(std::bit_width(differing)), 1);
 }
 
-/// Each element goes to the count of those that come before it.
-Array sort_short_rows(const Array& rows, bool descending, bool wants_positions) {
-  const Device device = rows.device();
-  const std::int64_t length = rows.shape()[1];
-  const Array own = expand_dims(rows, 2), other = expand_dims(rows, 1);
-  const Array &low = descending ? own : other, &high = descending ? other : own;
-  const Array is_earlier =
-      api::positions_along(1, 2, length, device) < api::positions_along(0, 2, length, device);
-  const Array ranks = sum(where(is_earlier, !api::precedes(high, low), api::precedes(low, high)),
-                          {.axis = 2, .dtype = int32});
-  const Array values =
-      wants_positions ? broadcast_to(arange(length, {.device = device}), rows.shape()) : rows;
-  Array result = empty(rows.shape(), {values.dtype(), device});
-  const Array places = api::positions_along(0, 2, rows.shape()[0], device) * length + ranks;
-  api::permute(result, places, values);
+/// The rows of `x` lie along its last axis.
+Array sort_short_rows(const Array& x, bool descending, bool wants_positions) {
+  using kernel::RankSort;
+  const std::int64_t length = x.shape().back(), rows = x.size() / length;
+  const RankSort description =
+      kernel::rank_sort_for(x.dtype(), wants_positions, length, runtime::backend(x.device()).machine());
+  Array result = empty(x.shape(), {wants_positions ? int64 : x.dtype(), x.device()});
+  api::Direct direct(x.device());
+  direct.launch(
+      "ranks", description,
+      {ceil_div(x.device().is_cpu() ? rows : x.size(), RankSort::group_share),
+       x.size() * length >= 4 * api::Direct::least_parallel},
+      kernel::RankSortArguments{rows, length, descending ? -1 : 0, direct.read(x), direct.write(result)});
   return result;
+}
+
+Array sort_long_rows(const Array& x, bool descending, bool wants_positions) {
+  const std::int64_t length = x.shape().back();
+  Sorter sorter(reshape(x, {-1, length}), descending, std::in_range<std::int32_t>(length) ? int32 : int64);
+  sorter.sort(varying_bits(sorter.keys), wants_positions);
+  return reshape(wants_positions ? api::as_dtype(sorter.payload, int64) : sorter.keys, x.shape());
+}
+
+/// For each element of `mask` that is set, that of the dense `values` if they are given, or else its
+/// position.
+Array select(const Array& mask, const Array* values) {
+  return Sorter(reshape(steady(mask, bool_), {1, -1}), /*descending=*/true,
+                values != nullptr ? values->dtype() : int64)
+      .select(values);
 }
 
 Array sort(std::string_view name, const Array& x, const SortOptions& options, bool wants_positions) {
   const int axis = api::normalize_axis(name, options.axis, x.ndim());
   if (x.size() == 0) return empty(x.shape(), {wants_positions ? int64 : x.dtype(), x.device()});
-  const std::int64_t length = x.shape()[axis];
-  const Array along = moveaxis(x, axis, -1), rows = as_rows(api::with_plain_bools(along), x.dtype(), length);
-  Array sorted;
-  if (length <= longest_short_row) {
-    sorted = sort_short_rows(rows, options.descending, wants_positions);
-  } else {
-    Sorter sorter(rows, options.descending, length < std::int64_t{1} << 31 ? int32 : int64);
-    sorter.sort(varying_bits(rows), wants_positions);
-    sorted = wants_positions ? api::as_dtype(sorter.payload, int64) : sorter.keys;
-  }
-  return moveaxis(reshape(sorted, along.shape()), -1, axis);
+  const auto moved = [&](const Array& array, int from, int to) {
+    return from == to ? array : moveaxis(array, from, to);
+  };
+  const graph::Lock lock;
+  const Array rows = steady(api::with_plain_bools(moved(x, axis, x.ndim() - 1)), x.dtype());
+  const auto sort_rows =
+      x.shape()[axis] <= kernel::longest_ranked_row(x.dtype()) ? sort_short_rows : sort_long_rows;
+  return moved(sort_rows(rows, options.descending, wants_positions), x.ndim() - 1, axis);
 }
 
 }  // namespace
@@ -155,12 +161,12 @@ Array argsort(const Array& x, const SortOptions& options) { return sort("argsort
 
 Array flatnonzero(const Array& x) {
   if (x.size() == 0) return empty(0, {int64, x.device()});
-  return Sorter(as_rows(x, bool_, x.size()), /*descending=*/true, int64).select(nullptr);
+  return select(x, nullptr);
 }
 
 Array api::compress(const Array& x, const Array& mask) {
-  const Array values = as_rows(api::with_plain_bools(x), x.dtype(), x.size());
-  return Sorter(as_rows(mask, bool_, x.size()), /*descending=*/true, x.dtype()).select(&values);
+  const Array values = steady(api::with_plain_bools(x), x.dtype());
+  return select(mask, &values);
 }
 
 std::vector<Array> nonzero(const Array& x) {

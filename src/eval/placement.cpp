@@ -14,7 +14,7 @@ bool can_mix(Device a, Device b) {
 }
 
 Device common_device(std::string_view operation, Device a, Device b) {
-  if (!can_mix(a, b))
+  if (a != b && !can_mix(a, b))
     fail<ValueError>(R"({}: the operands are on {} and {}; move one with to_device("{}"))", operation, a, b,
                      a.is_cpu() ? b : a);
   return a.is_cpu() ? b : a;

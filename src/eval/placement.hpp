@@ -22,7 +22,8 @@ Route& route();
 /// Whether arrays on two different devices may meet in one operation: on the host, and on the route.
 bool can_mix(Device a, Device b);
 
-/// Where the result of such an operation lives. If they may not meet, a ValueError that names the fix.
+/// Where the result of an operation on arrays of two devices lives. If they may not meet, a ValueError that
+/// names the fix.
 Device common_device(std::string_view operation, Device a, Device b);
 
 }  // namespace twinfold::engine

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/bits.hpp"
+#include "kernel/sort_key.hpp"
 #include "kernel/tree.hpp"
 
 namespace twinfold::kernel {
@@ -25,19 +26,8 @@ class Pass {
   Value word() { return builder_.parameter(int64); }
 
   Value digit_of(Value bits) const {
-    const DType wide = itemsize(pass_.dtype) == 8 ? uint64 : uint32;
-    const std::uint64_t sign = sign_bit(pass_.dtype);
-    Value key = convert(bits, wide);
-    if (pass_.dtype == bool_) {
-      key = minimum(key, 1);
-    } else if (is_floating(pass_.dtype)) {
-      const Value magnitude = key & (sign - 1);
-      key = select(magnitude > infinity_bits(pass_.dtype), sign | (sign - 1),
-                   select(key >= sign, sign - magnitude, sign + magnitude));
-    } else if (is_signed(pass_.dtype)) {
-      key = key ^ sign;
-    }
-    return convert(((key ^ convert(flip_, wide)) >> convert(shift_, wide)) & (digits_ - 1), int32);
+    const Value key = sort_key(bits, pass_.dtype, flip_);
+    return convert((key >> convert(shift_, key.dtype())) & (digits_ - 1), int32);
   }
 
   ir::Access at(Value array, DType dtype, Value position, Value mask = {}) const {
@@ -72,10 +62,32 @@ class Pass {
   const Value begin_ = tile_ * tile_length_, end_ = minimum(begin_ + tile_length_, length_);
 };
 
-/// One thread walks a long tile, with a counter for each digit.
-class OnCpu : Pass {
+/// One thread walks a long tile, a block of keys at a time.
+class InBlocks : protected Pass {
  public:
   using Pass::Pass;
+
+ protected:
+  static constexpr int block = 64;
+
+  /// Those past the tile's end are zero.
+  Value block_at(Value first) {
+    const ir::Variable keys(builder_.constant(bits_, 0, block));
+    const auto load = [&](Value mask) {
+      keys.set(builder_.load({bits_, block}, at(keys_, bits_, first, mask)));
+    };
+    builder_.when(
+        first + block <= end_, [&] { load({}); },
+        [&] { load(builder_.lane_numbers(bits_, block) < convert(end_ - first, bits_)); },
+        ir::Likelihood::likely);
+    return keys.get();
+  }
+};
+
+/// It keeps a counter for each digit.
+class OnCpu : InBlocks {
+ public:
+  using InBlocks::InBlocks;
 
   ir::Program build() && {
     const Value counters = builder_.scratch(Space::local, digits_ * 8);
@@ -85,15 +97,15 @@ class OnCpu : Pass {
     const auto for_each_digit = [&](const std::function<void(Value)>& body) {
       builder_.loop(0, builder_.constant(int32, digits_), 1, body);
     };
-    const auto count = [&](Value key) {
-      const ir::Access own = counter(digit_of(key));
+    const auto count = [&](Value lane) {
+      const ir::Access own = counter(builder_.load({int32}, {digits_of_block_ + lane * 4, 4, Space::local}));
       const Value earlier = builder_.load({int64}, own);
       builder_.store(earlier + 1, own);
       return earlier;
     };
     if (pass_.only_counts || pass_.counts_itself) {
       for_each_digit([&](Value digit) { builder_.store(builder_.constant(int64, 0), counter(digit)); });
-      builder_.loop(begin_, end_, 1, [&](Value position) { count(key_at(position)); });
+      for_each_block([&](Value first) { for_each_lane(first, count); });
     }
     if (pass_.only_counts) {
       for_each_digit(
@@ -106,26 +118,52 @@ class OnCpu : Pass {
       if (pass_.counts_itself) total.set(start + builder_.load({int64}, counter(digit)));
       builder_.store(start, counter(digit));
     });
-    builder_.loop(begin_, end_, 1, [&](Value position) {
-      const Value key = key_at(position), place = count(key);
-      if (pass_.moves_keys) builder_.store(key, at(moved_keys_, bits_, place));
-      if (pass_.payload != Payload::none)
-        builder_.store(payload_at(position), at(moved_payload_, pass_.payload_dtype, place));
+    const Value places = builder_.scratch(Space::local, block * 8);
+    const auto place_of = [&](Value lane) { return ir::Access{places + lane * 8, 8, Space::local}; };
+    // In one loop, each counter's load could wait for the address of the move before it.
+    for_each_block([&](Value first) {
+      for_each_lane(first, [&](Value lane) { builder_.store(count(lane), place_of(lane)); });
+      for_each_lane(first, [&](Value lane) {
+        const Value position = first + lane, place = builder_.load({int64}, place_of(lane));
+        if (pass_.moves_keys) builder_.store(key_at(position), at(moved_keys_, bits_, place));
+        if (pass_.payload != Payload::none)
+          builder_.store(payload_at(position), at(moved_payload_, pass_.payload_dtype, place));
+      });
     });
     return std::move(builder_).finish();
   }
+
+ private:
+  /// Finding a block's digits at once leaves little to do for each key by itself.
+  void for_each_block(const std::function<void(Value first)>& body) {
+    builder_.loop(begin_, end_, block, [&](Value first) {
+      builder_.store(digit_of(block_at(first)), {digits_of_block_, 4, Space::local});
+      body(first);
+    });
+  }
+
+  void for_each_lane(Value first, const std::function<void(Value)>& body) {
+    const Value count = minimum(end_ - first, block), whole = count & -unrolled;
+    builder_.loop(0, whole, unrolled, [&](Value lane) {
+      for (int next = 0; next < unrolled; ++next) body(lane + next);
+    });
+    builder_.loop(whole, count, 1, body);
+  }
+
+  static constexpr int unrolled = 4;
+  const Value digits_of_block_ = builder_.scratch(Space::local, block * 4);
 };
 
-/// One thread packs a block of bools into a word, and visits its set bits.
-class SelectionOnCpu : Pass {
+/// It packs a block of bools into a word, and visits its set bits.
+class SelectionOnCpu : InBlocks {
  public:
-  using Pass::Pass;
+  using InBlocks::InBlocks;
 
   ir::Program build() && {
     const Value first_digit = builder_.constant(int32, 0);
     const ir::Variable place(pass_.only_counts ? builder_.constant(int64, 0) : start_of(first_digit));
     builder_.loop(begin_, end_, block, [&](Value first) {
-      const Value is_set = block_at(first);
+      const Value is_set = block_at(first) != 0;
       if (pass_.only_counts)
         return place.set(place.get() + convert(sum(convert(is_set, uint8), block), int64));
       const Value halves =
@@ -149,21 +187,7 @@ class SelectionOnCpu : Pass {
   }
 
  private:
-  static constexpr int block = 64;
-
   static Value sum(Value x, int lanes) { return Reduction{Operation::add, x.dtype()}.fold_lanes(x, lanes); }
-
-  Value block_at(Value first) {
-    const ir::Variable keys(builder_.constant(uint8, 0, block));
-    const auto load = [&](Value mask) {
-      keys.set(builder_.load({uint8, block}, at(keys_, uint8, first, mask)));
-    };
-    builder_.when(
-        first + block <= end_, [&] { load({}); },
-        [&] { load(builder_.lane_numbers(uint8, block) < convert(end_ - first, uint8)); },
-        ir::Likelihood::likely);
-    return keys.get() != 0;
-  }
 };
 
 /// A group sorts its tile in its scratch, so that it can write each digit's keys as one run. Sixteen counts

@@ -28,7 +28,7 @@ struct RadixPass {
   int digit_bits() const { return dtype == bool_ ? 1 : warps == 0 ? 8 : 4; }
 };
 
-/// The kernels' words, in their order. Keys compare as numbers, NaNs last, after an xor with `flip`.
+/// The kernels' words, in their order. See `sort_key` for `flip`.
 struct RadixArguments {
   std::int64_t length, tiles, tile_length, shift, flip;
   /// How many elements are kept.

@@ -105,7 +105,15 @@ def test_outside_memory_and_streaming_agree_with_numpy(code, device):
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_sorting_is_stable_and_keeps_bits(dtype, device):
-    for shape in (5, 40), (3, 300), (1, 4000 if is_simulated(device) else 300_007):
+    for shape in (
+        (300, 1),
+        (270, 3),
+        (5, 32),
+        (2, 95),
+        (2, 192),
+        (3, 321),
+        (1, 4000 if is_simulated(device) else 300_007),
+    ):
         values = data(3, shape, dtype, special=True)
         x, order = tw.asarray(values, device=device), np.argsort(values, stable=True)
         assert_same(np.asarray(tw.argsort(x).to_device("cpu")), order)
@@ -232,3 +240,20 @@ def test_bools_in_outside_memory_come_out_as_zeros_and_ones():
 
     for function in tw.sort, lambda x: x[x], scattered:
         assert tw.fuse(function)(odd).view("uint8").max() == 1
+
+
+@pytest.mark.parametrize("side", ["left", "right"])
+@pytest.mark.parametrize(
+    "dtypes",
+    [*zip(DTYPES, DTYPES, strict=True), ("int8", "float64"), ("float16", "int32"), ("uint64", "int64")],
+    ids=str,
+)
+def test_searchsorted_agrees_with_numpy(dtypes, side, device):
+    table, values = np.sort(data(1, 203, dtypes[0], special=True)), data(2, (7, 161), dtypes[1], special=True)
+    x, y = (tw.asarray(each, device=device) for each in (table, values))
+
+    for part, wanted in np.s_[:, :], np.s_[::3, ::-2], np.s_[:1, 0], np.s_[:0, 0], np.s_[:, :0]:
+        found = tw.searchsorted(x[part], y[wanted], side=side)
+        assert_same(
+            np.asarray(found.to_device("cpu")), np.searchsorted(table[part], values[wanted], side=side)
+        )
