@@ -4,6 +4,7 @@
 #include <deque>
 #include <vector>
 
+#include "core/at_exit.hpp"
 #include "core/blocking.hpp"
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
@@ -259,7 +260,7 @@ void run_blocks(twinfold_raw::Entry entry, const runtime::Geometry& geometry, vo
   const bool is_parallel = checker == nullptr && blocks >= least_parallel_threads / geometry.threads();
   const Blocking blocking;
   // What the kernel printed is flushed even if it fails.
-  const std::unique_ptr<std::FILE, int (*)(std::FILE*)> output(stdout, std::fflush);
+  const AtExit flush([] { std::fflush(stdout); });
   runtime::share_out(blocks, is_parallel ? runtime::backend(cpu).machine().processors : 1,
                      [&](runtime::Stock& stock) {
                        const DefaultFloatMode float_mode;

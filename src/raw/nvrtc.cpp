@@ -4,8 +4,8 @@
 
 #include <array>
 #include <filesystem>
-#include <memory>
 
+#include "core/at_exit.hpp"
 #include "core/fail.hpp"
 #include "runtime/settings.hpp"
 
@@ -83,8 +83,7 @@ Output compile(int driver_major, const std::string& source, std::span<const std:
   Program program = nullptr;
   must("nvrtcCreateProgram", &program, source.c_str(), "kernel.cu", static_cast<int>(header_names.size()),
        header_texts.data(), header_names.data());
-  const std::shared_ptr<Program> owner(&program,
-                                       [&](Program* own) { call(driver_major, "nvrtcDestroyProgram", own); });
+  const AtExit destroy([&] { call(driver_major, "nvrtcDestroyProgram", &program); });
   const auto fetch = [&](const char* get_size, const char* get) {
     std::size_t size = 0;
     must(get_size, program, &size);

@@ -6,6 +6,7 @@
 #include <array>
 #include <memory>
 
+#include "core/at_exit.hpp"
 #include "core/fail.hpp"
 
 namespace twinfold::raw {
@@ -100,8 +101,7 @@ std::optional<Fault> Trap::run(const std::function<void()>& body) {
   [[maybe_unused]] static const bool is_installed = (install(handle), true);
   thread_local const ThreadSetup setup;
   pthread_setspecific(running, this);
-  const std::unique_ptr<Trap, void (*)(Trap*)> registration(
-      this, [](Trap*) { pthread_setspecific(running, nullptr); });
+  const AtExit unregister([] { pthread_setspecific(running, nullptr); });
   if (sigsetjmp(way_out_, 0) != 0) return fault_;
   body();
   return {};
