@@ -18,7 +18,6 @@ add_compile_options(-ffp-contract=off -Wall -Wextra)
 # LLVM's package names libraries, such as Z3, that the parts used here never call.
 add_link_options(LINKER:--as-needed)
 
-
 find_program(CCACHE ccache)
 if(CCACHE AND NOT CMAKE_CXX_COMPILER_LAUNCHER)
   set(CMAKE_CXX_COMPILER_LAUNCHER ${CCACHE})

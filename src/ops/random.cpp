@@ -4,7 +4,8 @@
 // of every 64-bit number first.
 #include <vector>
 
-#include "ops/coefficients.hpp"
+#include "core/bits.hpp"
+#include "ops/formulas.hpp"
 #include "ops/philox.hpp"
 
 namespace twinfold::ops {
@@ -75,7 +76,5 @@ Value random_below(Value x, Value y, Value z) {
                          });
   return whole.get();
 }
-
-Value sin_pi(Value x) { return x * polynomial(x * x, sin_pi_series); }
 
 }  // namespace twinfold::ops

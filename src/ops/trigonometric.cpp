@@ -118,4 +118,7 @@ Value tan(Value x) {
   return canonical(flip_sign(ratio, as_sign(quadrant, 0) ^ bits_of(x)));
 }
 
+/// For |x| <= 1 / 2, which needs no reduction.
+Value sin_pi(Value x) { return x * polynomial(x * x, sin_pi_series); }
+
 }  // namespace twinfold::ops

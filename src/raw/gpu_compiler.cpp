@@ -3,6 +3,7 @@
 
 #include "core/fail.hpp"
 #include "raw/nvrtc.hpp"
+#include "raw/prelude.hpp"
 #include "raw/signature.hpp"
 
 namespace twinfold::raw {

@@ -6,8 +6,8 @@
 #include "codegen/codegen.hpp"
 #include "core/fail.hpp"
 #include "raw/host_function.hpp"
+#include "raw/prelude.hpp"
 #include "raw/process.hpp"
-#include "raw/signature.hpp"
 #include "runtime/settings.hpp"
 
 namespace twinfold::raw {

@@ -5,9 +5,6 @@
 
 namespace twinfold::raw {
 
-/// The files of src/raw/prelude, which the build embeds.
-extern const std::string_view abi_text, threads_text, intrinsics_text, signature_text;
-
 /// Given a number from prelude/signature.h.
 Parameter decode_parameter(int code);
 
