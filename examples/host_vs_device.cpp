@@ -45,7 +45,7 @@ void write(const std::filesystem::path& path, const std::vector<float>& values) 
 
 }  // namespace
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   constexpr std::array<std::size_t, 9> sizes{1000,   2000,    3000,      4000,      5000,
                                              10'000, 100'000, 1'000'000, 10'000'000};
   std::printf("%10s%14s", "n", "loop");
@@ -70,4 +70,7 @@ int main(int argc, char** argv) {
   }
   std::puts(are_equal ? "Every value equals the loop's." : "The values differ.");
   return are_equal ? 0 : 1;
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s\n", error.what());
+  return 1;
 }
