@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import _core
-from ._containers import map_leaves
+from ._containers import leaves_of
 from ._conversion import asarray, has_memory
 from ._core import Array
 from ._evaluation import arrays_in
@@ -68,8 +68,7 @@ def _beside_numpy(
 ) -> tuple[float | None, float | None]:
     def outcome(run: Callable[..., Any]) -> list[Any]:
         copies = [_host_copy(value) for value in inputs]
-        leaves: list[Any] = []
-        map_leaves(leaves.append, (run(*copies), copies))
+        leaves = leaves_of((run(*copies), copies))
         return [leaf for leaf in leaves if isinstance(leaf, np.ndarray | np.generic | Array)]
 
     _core.eval(arrays_in(inputs))

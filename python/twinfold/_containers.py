@@ -32,3 +32,10 @@ def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
         return change(value)
     items = value.values() if isinstance(value, dict) else value
     return with_values(value, [map_leaves(change, item) for item in items])
+
+
+def leaves_of(value: Any) -> list[Any]:
+    """Everything in `value` that is not a container."""
+    leaves: list[Any] = []
+    map_leaves(leaves.append, value)
+    return leaves

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from . import _core, _fallback
-from ._containers import map_leaves
+from ._containers import leaves_of
 from ._core import Array, Device
 from ._types import DeviceLike
 
@@ -22,9 +22,7 @@ __all__ = [
 
 
 def arrays_in(values: Any) -> list[Array]:
-    leaves: list[Any] = []
-    map_leaves(leaves.append, values)
-    return [leaf for leaf in leaves if isinstance(leaf, Array)]
+    return [leaf for leaf in leaves_of(values) if isinstance(leaf, Array)]
 
 
 def eval(*arrays: Any) -> None:

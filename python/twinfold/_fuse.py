@@ -12,7 +12,6 @@ import numpy as np
 
 from . import _core, _fallback, _futures
 from ._conversion import share
-from ._core import Device
 from ._types import DeviceLike
 
 __all__ = ["Fused", "fuse"]
@@ -24,6 +23,7 @@ class Fused(_core.Fused):
     """A function whose array work is fused. `fuse` makes one, and `__wrapped__` is the plain function."""
 
     __wrapped__: Callable[..., Any]
+    _options: tuple[DeviceLike, bool]
 
     def __new__(cls, function: Callable[..., Any], device: DeviceLike = None, strict: bool = False) -> Self:
         if not callable(function):
@@ -32,8 +32,6 @@ class Fused(_core.Fused):
         functools.update_wrapper(self, function)
         self._options = (device, strict)
         return self
-
-    _options: tuple[Device | str | None, bool]
 
     def submit(self, /, *args: Any, **kwargs: Any) -> _futures.Future[Any]:
         """Runs the function now, and its array work in the background. The future carries their errors.

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-from . import _core
+from . import _core, _reduction
 from ._conversion import as_operands, asarray
 from ._core import Array
 from ._types import ArrayLike
@@ -122,7 +122,7 @@ def unique(
 ) -> Any:
     """NumPy's spelling of the `unique_*` functions. It treats NaNs as equal, and so leaves those to NumPy."""
     x = asarray(x)
-    if x.dtype.kind == "f" and _core.any(x != x, None, False, None):
+    if x.dtype.kind == "f" and _reduction.any(x != x):
         raise _core.UnsupportedError("unique merges NaNs; unique_values keeps them apart")
     if not (return_index or return_inverse):
         return tuple(unique_counts(x)) if return_counts else unique_values(x)

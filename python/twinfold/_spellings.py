@@ -6,7 +6,7 @@ from typing import Any, cast
 
 import numpy as np
 
-from . import _core
+from . import _core, _reduction
 from ._conversion import as_operands, asarray
 from ._core import Array, UnsupportedError
 from ._operations import FUNCTIONS
@@ -38,7 +38,9 @@ def around(x: ArrayLike, /, decimals: int = 0, out: Any = None) -> Array:
 def ptp(x: ArrayLike, /, axis: Axes = None, out: Any = None, keepdims: bool = False) -> Array:
     """The greatest element less the least."""
     x = asarray(x)
-    return deliver(_core.max(x, axis, bool(keepdims), None) - _core.min(x, axis, bool(keepdims), None), out)
+    return deliver(
+        _reduction.max(x, axis, keepdims=keepdims) - _reduction.min(x, axis, keepdims=keepdims), out
+    )
 
 
 def nan_to_num(
@@ -71,7 +73,7 @@ def allclose(
     a: ArrayLike, b: ArrayLike, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> bool:
     """Whether `isclose` holds for every element."""
-    return bool(_core.all(isclose(a, b, rtol, atol, equal_nan), None, False, None))
+    return bool(_reduction.all(isclose(a, b, rtol, atol, equal_nan)))
 
 
 def array_equal(a: ArrayLike, b: ArrayLike, /, equal_nan: bool = False) -> bool:
@@ -80,7 +82,7 @@ def array_equal(a: ArrayLike, b: ArrayLike, /, equal_nan: bool = False) -> bool:
     if getattr(a, "shape", ()) != getattr(b, "shape", ()):
         return False
     equal = (a == b) | (_isnan(a) & _isnan(b)) if equal_nan else a == b
-    return bool(_core.all(equal, None, False, None))
+    return bool(_reduction.all(equal))
 
 
 def copyto(
