@@ -28,8 +28,10 @@ from ._operations import FUNCTIONS
 _CREATORS = {np.arange, np.array, np.asanyarray, np.asarray, np.empty, np.eye, np.full, np.ones, np.zeros}
 
 
-def _clip(x: Any, /, a_min: Any = None, a_max: Any = None, out: Any = None, **bounds: Any) -> Array:
-    return _spellings.clip(x, **{"min": a_min, "max": a_max, **bounds}, out=out)
+def _clip(
+    x: Any, /, a_min: Any = None, a_max: Any = None, out: Any = None, *, min: Any = None, max: Any = None
+) -> Array:
+    return _spellings.clip(x, a_min if min is None else min, a_max if max is None else max, out)
 
 
 def _where(condition: Any, /, *choices: Any) -> Any:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, SupportsIndex
+from typing import Any, SupportsIndex, cast
 
 import numpy as np
 
@@ -38,9 +38,9 @@ def vecdot(a: ArrayLike, b: ArrayLike, /, out: Any = None, *, axis: int = -1) ->
 def tensordot(a: ArrayLike, b: ArrayLike, /, axes: SupportsIndex | Sequence[ShapeLike] = 2) -> Array:
     """Sums over pairs of axes: the last `axes` of `a` with the first of `b`, or those that two lists name."""
     a, b = _arrays(a, b)
-    if not isinstance(axes, Sequence):
+    if not isinstance(axes, Sequence) and getattr(axes, "ndim", 0) == 0:
         return _core.tensordot_count(a, b, axes)
-    a_axes, b_axes = axes
+    a_axes, b_axes = cast(Sequence[ShapeLike], axes)
     return _core.tensordot(a, b, a_axes, b_axes)
 
 

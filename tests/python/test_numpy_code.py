@@ -112,6 +112,14 @@ def test_what_is_lacking_carries_on_in_numpy_with_one_warning():
         tw.fuse(np.median, strict=True)(np.arange(3.0))
 
 
+def test_clip_takes_both_names_for_its_bounds_and_leaves_other_keywords_to_numpy():
+    x = tw.arange(4, device="cpu")
+    with counting() as change:
+        assert np.clip(x, a_min=1, a_max=2).tolist() == np.clip(x, min=1, max=2).tolist() == [1, 1, 2, 2]
+        assert np.clip(x, 1, 2, dtype="float32").dtype == tw.float32
+    assert change["fallbacks"] == 1
+
+
 def test_what_is_lacking_is_an_error_on_resident_data(gpu):
     with pytest.raises(TypeError, match="numpy.median"):
         np.median(tw.ones(3, device=gpu))
