@@ -2,12 +2,12 @@
 #include "codegen/codegen.hpp"
 
 #include <gmock/gmock.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include <atomic>
 #include <thread>
 
+#include "support/errors.hpp"
 #include "support/simulated_gpu.hpp"
 #include "support/trial.hpp"
 
@@ -22,9 +22,6 @@ using ir::Value;
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
 using ::testing::Not;
-using ::testing::ThrowsMessage;
-
-std::uint64_t position(std::size_t i) { return i; }
 
 TEST(Ptx, RoundsEveryOperationAndKeepsSubnormals) {
   for (const int capability : {52, 75, 86, 90, 120}) {
@@ -84,10 +81,10 @@ TEST(Ptx, IsReallyCheckedByTheAssembler) {
 }
 
 TEST(Codegen, RefusesProcessorsThatItCannotServe) {
-  EXPECT_THAT([] { codegen::host_target("abacus"); }, ThrowsMessage<DeviceError>(HasSubstr("'abacus'")));
-  EXPECT_THAT([] { codegen::compile_to_ptx({}, 35); }, ThrowsMessage<DeviceError>(HasSubstr("has 3.5")));
+  EXPECT_ERROR(codegen::host_target("abacus"), DeviceError, "'abacus'");
+  EXPECT_ERROR(codegen::compile_to_ptx({}, 35), DeviceError, "has 3.5");
 #ifdef __x86_64__
-  EXPECT_THAT([] { codegen::host_target("nehalem"); }, ThrowsMessage<DeviceError>(HasSubstr("needs AVX2")));
+  EXPECT_ERROR(codegen::host_target("nehalem"), DeviceError, "needs AVX2");
   EXPECT_EQ(codegen::host_target("haswell").vector_bytes, 32);
 #endif
 }
@@ -96,10 +93,7 @@ TEST(Codegen, RefusesProcessorsThatItCannotServe) {
 bool adds(int number) {
   Trial trial;
   trial.record("sum", trial.thread + number);
-  const codegen::HostCode code(codegen::compile_for_host(trial.program(), codegen::host_target("")));
-  Memory memory = trial.memory();
-  code.entry()(trial.arguments(memory.data()).data(), 0, nullptr);
-  return std::cmp_equal(trial.result(memory, "sum"), number);
+  return std::cmp_equal(trial.result(trial.run_on_host(), "sum"), number);
 }
 
 TEST(Codegen, ReportsFailuresInLlvmAndCarriesOn) {

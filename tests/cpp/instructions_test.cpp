@@ -71,8 +71,8 @@ class Instructions : public OnEveryDevice {
   static void check(Trial& trial) {
     const Memory expected = trial.interpret();
     if (GetParam() == "ptxas") return assemble(codegen::compile_to_ptx(trial.program(), 90));
-    EXPECT_EQ(trial.differences(GetParam() == "avx2" ? run_on_avx2(trial) : run_on_device(trial), expected),
-              "");
+    const Memory actual = GetParam() == "avx2" ? trial.run_on_host("x86-64-v3") : run_on_device(trial);
+    EXPECT_EQ(trial.differences(actual, expected), "");
   }
 
   using Operations = std::function<void(Trial&, Value a, Value b, Value c)>;
@@ -96,17 +96,6 @@ class Instructions : public OnEveryDevice {
   }
 
  private:
-  static Memory run_on_avx2(Trial& trial) {
-    const ir::Program& program = trial.program();
-    const codegen::HostCode code(codegen::compile_for_host(program, codegen::host_target("x86-64-v3")));
-    Memory memory = trial.memory(),
-           scratch((program.group_scratch_bytes + program.local_scratch_bytes) / sizeof(Line));
-    for (int group = 0; group < trial.groups(); ++group)
-      code.entry()(trial.arguments(memory.data()).data(), group,
-                   std::as_writable_bytes(std::span(scratch)).data());
-    return memory;
-  }
-
   static Memory run_on_device(Trial& trial) {
     runtime::Backend& backend = runtime::backend(device());
     Memory memory = trial.memory();
@@ -227,8 +216,7 @@ TEST_P(Instructions, Convert) {
       if (from != bool_ && itemsize(from) == itemsize(to))
         trial.record(fmt::format("bitcast to {}", to), bitcast(a, to));
     }
-    if (from == float16) RECORD(convert(convert(a, float32), float16));
-    if (from == float64) RECORD(convert(convert(a, float32), float16));
+    if (from == float16 || from == float64) RECORD(convert(convert(a, float32), float16));
     RECORD(select(trial.input({bool_, a.lanes()}, coin), a, b));
   });
 }

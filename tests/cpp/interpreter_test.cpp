@@ -1,6 +1,5 @@
 // The interpreter must catch each broken rule, or the tests that rely on it prove nothing.
-#include <gmock/gmock.h>
-
+#include "support/errors.hpp"
 #include "support/trial.hpp"
 
 namespace twinfold::testing {
@@ -9,11 +8,7 @@ namespace {
 using ir::Space;
 using ir::Value;
 
-void expect_fault(Trial& trial, const char* words) {
-  EXPECT_THAT([&] { trial.interpret(); }, ::testing::ThrowsMessage<Fault>(::testing::HasSubstr(words)));
-}
-
-std::uint64_t position(std::size_t i) { return i; }
+void expect_fault(Trial& trial, const char* words) { EXPECT_ERROR(trial.interpret(), Fault, words); }
 
 TEST(Interpreter, CatchesAccessesOutOfBounds) {
   for (const int offset : {-4, 62, 64}) {

@@ -5,6 +5,7 @@
 #include <iomanip>
 #include <sstream>
 
+#include "core/layout.hpp"
 #include "support/devices.hpp"
 #include "twinfold/twinfold.hpp"
 
@@ -20,9 +21,7 @@ class Print : public testing::OnEveryDevice {
   }
 
   static Array counting(const Shape& shape) {
-    std::int64_t size = 1;
-    for (const std::int64_t extent : shape) size *= extent;
-    return reshape(arange(size, {.device = device()}), shape);
+    return reshape(arange(element_count(shape), {.device = device()}), shape);
   }
 };
 TWINFOLD_ON_EVERY_DEVICE(Print);

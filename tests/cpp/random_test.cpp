@@ -8,13 +8,11 @@
 #include <thread>
 
 #include "support/devices.hpp"
+#include "support/errors.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold::random {
 namespace {
-
-using ::testing::HasSubstr;
-using ::testing::ThrowsMessage;
 
 constexpr std::uint64_t seed = 0x243f6a8885a308d3;
 
@@ -195,21 +193,16 @@ TEST(Generator, ACopyRepeatsAndNoSeedDoesNot) {
 
 TEST(Generator, BadArgumentsAreNamedAndUseNoDraw) {
   Generator generator = default_rng(8);
-  EXPECT_THAT([&] { generator.random(3, {int32}); },
-              ThrowsMessage<TypeError>(HasSubstr("must be a float, not int32")));
-  EXPECT_THAT([&] { generator.random(-1); }, ThrowsMessage<ValueError>(HasSubstr("random:")));
-  EXPECT_THAT([&] { generator.uniform(2, 1); }, ThrowsMessage<ValueError>(HasSubstr("from 2 to 1")));
-  EXPECT_THAT([&] { generator.uniform(0, 1e39, 1, {float32}); },
-              ThrowsMessage<ValueError>(HasSubstr("finite")));
-  EXPECT_THAT([&] { generator.uniform(zeros(3), 1, 1); },
-              ThrowsMessage<ValueError>(HasSubstr("do not broadcast")));
-  EXPECT_THAT([&] { generator.normal(0, -1); }, ThrowsMessage<ValueError>(HasSubstr("negative")));
-  EXPECT_THAT([&] { generator.integers(3, 3); }, ThrowsMessage<ValueError>(HasSubstr("[3, 3) is empty")));
-  EXPECT_THAT([&] { generator.integers(0, 257, 1, {uint8}); },
-              ThrowsMessage<ValueError>(HasSubstr("does not fit uint8")));
-  EXPECT_THAT([&] { generator.integers(0, 2.5); },
-              ThrowsMessage<TypeError>(HasSubstr("2.5 is not an integer")));
-  EXPECT_THAT([&] { generator.spawn(-1); }, ThrowsMessage<ValueError>(HasSubstr("negative")));
+  EXPECT_ERROR(generator.random(3, {int32}), TypeError, "must be a float, not int32");
+  EXPECT_ERROR(generator.random(-1), ValueError, "random:");
+  EXPECT_ERROR(generator.uniform(2, 1), ValueError, "from 2 to 1");
+  EXPECT_ERROR(generator.uniform(0, 1e39, 1, {float32}), ValueError, "finite");
+  EXPECT_ERROR(generator.uniform(zeros(3), 1, 1), ValueError, "do not broadcast");
+  EXPECT_ERROR(generator.normal(0, -1), ValueError, "negative");
+  EXPECT_ERROR(generator.integers(3, 3), ValueError, "[3, 3) is empty");
+  EXPECT_ERROR(generator.integers(0, 257, 1, {uint8}), ValueError, "does not fit uint8");
+  EXPECT_ERROR(generator.integers(0, 2.5), TypeError, "2.5 is not an integer");
+  EXPECT_ERROR(generator.spawn(-1), ValueError, "negative");
   EXPECT_EQ(generator.state().draws, 0);
 }
 

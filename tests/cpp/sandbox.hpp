@@ -10,7 +10,7 @@
 #include <functional>
 #include <iostream>
 
-#include "twinfold/error.hpp"
+#include "support/errors.hpp"
 
 namespace twinfold::testing {
 
@@ -71,12 +71,6 @@ inline void in_forked_children(int children, const std::function<void()>& body) 
     waitpid(child, &status, 0);
     EXPECT_EQ(status, 0);
   }
-}
-
-/// Matches a function that throws `Exception` with every one of the parts in its message.
-template <class Exception>
-auto fails_with(auto... parts) {
-  return ::testing::ThrowsMessage<Exception>(::testing::AllOf(::testing::HasSubstr(parts)...));
 }
 
 }  // namespace twinfold::testing

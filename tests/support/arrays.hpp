@@ -7,7 +7,9 @@
 #include <cstring>
 #include <random>
 
+#include "core/layout.hpp"
 #include "support/devices.hpp"
+#include "support/errors.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold::testing {
@@ -56,9 +58,7 @@ class ArrayTest : public OnEveryDevice {
     return asarray(values, {.device = device()});
   }
   static Array random(const Shape& shape, std::uint32_t seed = 1) {
-    std::int64_t size = 1;
-    for (const std::int64_t extent : shape) size *= extent;
-    return stored(awkward_floats(size, seed), shape);
+    return stored(awkward_floats(element_count(shape), seed), shape);
   }
   /// 0, 1, 2, ... in C order, as int32.
   static Array counting(const Shape& shape) {
@@ -71,8 +71,5 @@ class ArrayTest : public OnEveryDevice {
 
 #define EXPECT_ELEMENTS(array, ...) \
   EXPECT_THAT((array).template to_vector<double>(), ::testing::ElementsAre(__VA_ARGS__))
-
-#define EXPECT_ERROR(statement, Exception, message) \
-  EXPECT_THAT([&] { statement; }, ::testing::ThrowsMessage<Exception>(::testing::HasSubstr(message)))
 
 }  // namespace twinfold::testing

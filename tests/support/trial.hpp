@@ -6,6 +6,7 @@
 #include <map>
 #include <string>
 
+#include "codegen/codegen.hpp"
 #include "core/bits.hpp"
 #include "core/fail.hpp"
 #include "ir/builder.hpp"
@@ -18,6 +19,9 @@ struct alignas(64) Line {
   std::array<std::byte, 64> bytes{};
 };
 using Memory = std::vector<Line>;
+
+/// The plainest `bits` for an input: element i is i.
+inline std::uint64_t position(std::size_t i) { return i; }
 
 /// Every thread of every group has its own values in each input, and its own place in each result.
 class Trial {
@@ -77,6 +81,16 @@ class Trial {
     Memory memory = memory_;
     testing::interpret(program(), groups_, arguments(memory.data()),
                        [&](std::uint64_t) { return std::as_writable_bytes(std::span(memory)); });
+    return memory;
+  }
+
+  /// Compiled for the processor of that LLVM name, or for this one.
+  Memory run_on_host(std::string_view processor = {}) {
+    const codegen::HostCode code(codegen::compile_for_host(program(), codegen::host_target(processor)));
+    Memory memory = memory_,
+           scratch((program_.group_scratch_bytes + program_.local_scratch_bytes) / sizeof(Line));
+    for (int group = 0; group < groups_; ++group)
+      code.entry()(arguments(memory.data()).data(), group, std::as_writable_bytes(std::span(scratch)).data());
     return memory;
   }
 
