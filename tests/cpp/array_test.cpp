@@ -1,4 +1,5 @@
 // Views, writes, promotion and errors, through the public API.
+#include <cfenv>
 #include <cmath>
 
 #include "support/arrays.hpp"
@@ -157,6 +158,16 @@ TEST_P(Arrays, RankThirtyTwo) {
   EXPECT_ELEMENTS(sum(flip(x) * 3 + x), 4 * 2047 * 1024);
   EXPECT_ELEMENTS(sum(x.T() - copy(x).T()), 0);
   EXPECT_ERROR(x[newaxis], ValueError, "at most 32 dimensions");
+}
+
+TEST(FloatMode, OfTheCallerChangesNothing) {
+  const auto thirds = [] { return bits_of(linspace(0, 1, 7, {.dtype = float32, .device = cpu}) / 3 * 0.1); };
+  const std::vector<std::uint32_t> expected = thirds();
+  std::fesetround(FE_UPWARD);
+  const std::vector<std::uint32_t> found = thirds();
+  EXPECT_EQ(std::fegetround(), FE_UPWARD);
+  std::fesetround(FE_TONEAREST);
+  EXPECT_EQ(found, expected);
 }
 
 }  // namespace

@@ -1,5 +1,5 @@
 // Memory that others can touch: wrapped buffers, exports and fused calls.
-#include <cfenv>
+#include <Eigen/Core>
 #include <numeric>
 
 #include "support/arrays.hpp"
@@ -48,6 +48,16 @@ TEST(Wrapped, ItsOwnerLastsAsLongAsAnyView) {
   EXPECT_TRUE(watch.expired());
 }
 
+TEST(Wrapped, ABlockOfAnEigenMatrixIsViewedInPlace) {
+  Eigen::MatrixXf matrix = Eigen::MatrixXf::Ones(5, 4);
+  auto block = matrix.block(1, 2, 3, 2);
+  Array x = view(block.data(), {3, 2}, {.byte_strides = Dims{4 * block.rowStride(), 4 * block.colStride()}});
+  x *= arange(2, 4, 1, {.dtype = float32, .device = cpu});
+  EXPECT_EQ(&HostAccess<float>(x)(2, 1), &matrix(3, 3));
+  EXPECT_EQ(matrix(3, 3), 3);
+  EXPECT_EQ(matrix.sum(), 29);
+}
+
 TEST(Exports, SettleReadersAndSeeLaterWrites) {
   Array t = arange(3, {.dtype = int32, .device = cpu}) + 1;
   const Array tens = t * 10;
@@ -60,16 +70,6 @@ TEST(Exports, SettleReadersAndSeeLaterWrites) {
   }
   EXPECT_ELEMENTS(tens, 10, 20, 30);
   EXPECT_EQ(count(&Stats::launches, [&] { t += 1; }), 0);
-}
-
-TEST(FloatMode, OfTheCallerChangesNothing) {
-  const auto thirds = [] { return bits_of(linspace(0, 1, 7, {.dtype = float32, .device = cpu}) / 3 * 0.1); };
-  const std::vector<std::uint32_t> expected = thirds();
-  std::fesetround(FE_UPWARD);
-  const std::vector<std::uint32_t> found = thirds();
-  EXPECT_EQ(std::fegetround(), FE_UPWARD);
-  std::fesetround(FE_TONEAREST);
-  EXPECT_EQ(found, expected);
 }
 
 TEST_P(Sharing, AnyAlignmentPitchAndByteOrder) {

@@ -1,6 +1,5 @@
+// Raw kernels from C++, and the arrays that they are given. test_raw.py tests the rest.
 #include <gtest/gtest.h>
-
-#include <Eigen/Core>
 
 #include "api/raw_staging.hpp"
 #include "support/devices.hpp"
@@ -9,17 +8,7 @@
 namespace twinfold {
 namespace {
 
-TEST(Interop, ABlockOfAnEigenMatrixIsViewedInPlace) {
-  Eigen::MatrixXf matrix = Eigen::MatrixXf::Ones(5, 4);
-  auto block = matrix.block(1, 2, 3, 2);
-  Array x = view(block.data(), {3, 2}, {.byte_strides = Dims{4 * block.rowStride(), 4 * block.colStride()}});
-  x *= arange(2, 4, 1, {.dtype = float32, .device = cpu});
-  EXPECT_EQ(&HostAccess<float>(x)(2, 1), &matrix(3, 3));
-  EXPECT_EQ(matrix(3, 3), 3);
-  EXPECT_EQ(matrix.sum(), 29);
-}
-
-TEST(Interop, ARawKernelWritesIntoAVector) {
+TEST(Raw, AKernelWritesIntoAVector) {
   const RawFunction fill =
       RawModule("__global__ void fill(int* x, int by) { x[threadIdx.x] = threadIdx.x * by; }")
           .get_function("fill");
@@ -100,14 +89,6 @@ TEST_P(RawStaging, EveryViewArrivesWithItsPitch) {
       }
     }
   }
-}
-
-TEST(Compare, ReportsOnEveryDevice) {
-  const Comparison comparison =
-      compare([](const Array& a, const Array& b) { return a * b; }, ones(9), ones(9));
-  ASSERT_EQ(comparison.size(), devices().size());
-  EXPECT_EQ(comparison.back().differing, 0);
-  EXPECT_DOUBLE_EQ(comparison[0].bytes_per_second * comparison[0].seconds, 3 * 9 * 8);
 }
 
 }  // namespace
