@@ -9,8 +9,8 @@ import hashlib
 from pathlib import Path
 
 import programs
-import random_programs
 import twinfold as tw
+from generation import generate
 from support import DEVICE_KINDS, FLOATS, find_device
 
 PATH = Path(__file__).with_name("digests.txt")
@@ -40,7 +40,7 @@ def _row_program(name, arity):
 def _new_programs():
     return [
         *(_row_program(name, arity) for name, arity, *_ in tw._core.operations),
-        *(str(random_programs.generate(seed, 12_000)) for seed in range(1000, 1030)),
+        *(str(generate(seed, 12_000)) for seed in range(1000, 1030)),
         *(
             f"x = given(data(1, {shape}, 'float32'))\n"
             "seen(xp.sum(x), xp.sum(x, axis=0), xp.var(x, axis=1), x.T @ (x @ x[0]))\n"

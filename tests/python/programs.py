@@ -1,4 +1,4 @@
-"""Array programs as Python source, the ways to run one, and the shrinking of one that fails.
+"""Array programs as Python source, and the ways to run one.
 
 A program's names: `xp` is Twinfold or its reference, `given` takes in an input, `fuse` decorates the body,
 `outside` exports an array to NumPy, `inside` wraps an export again, and `seen` records values.
@@ -88,7 +88,7 @@ def _execute(source, names):
         exec(
             re.sub(r"(v\d+)(\[.*\] = )(.*)", r"\1\2apart(\1, \3)", str(source)),
             {**names, "seen": seen, "apart": _apart},
-        )  # noqa: S102
+        )
     return values
 
 
@@ -102,49 +102,9 @@ def disagreement(source, device, mode):
     expected = _execute(source, reference_names())
     try:
         actual = run(source, device, mode)
-    except Exception as error:  # noqa: BLE001
+    except Exception as error:
         return f"raised {error!r}"
     for (name, ours), (_, theirs) in zip(actual, expected, strict=True):
         if problem := difference(ours, theirs):
             return f"{name}: {problem}"
     return None
-
-
-def _simplifications(program):
-    setup, body = program.setup, program.body
-    for i in reversed(range(len(body))):
-        yield Program(setup, body[:i] + body[i + 1 :])
-    for i in reversed(range(len(setup))):
-        yield Program(setup[:i] + setup[i + 1 :], body)
-    text = "\n".join(setup)
-    for length in {
-        int(n) for shape in re.findall(r"data\(\d+, (\(.*?\))", text) for n in re.findall(r"\d+", shape)
-    }:
-        for shorter in (n for n in (2, 5, length // 2) if 1 < n < length):
-            yield Program(
-                *(tuple(re.sub(rf"\b{length}\b", str(shorter), x) for x in part) for part in (setup, body))
-            )
-
-
-def shrink(program, fails):
-    """A program that still `fails`, from which no line can be dropped and no length cut."""
-
-    def is_valid_and_fails(candidate):
-        try:
-            return fails(candidate)
-        except (NameError, ValueError, IndexError, TypeError):  # The reference rejects it.
-            return False
-
-    while smaller := next(filter(is_valid_and_fails, _simplifications(program)), None):
-        program = smaller
-    return program
-
-
-def report(program, kind, device, mode):
-    """A script, to run beside this file, that shows how a shrunk form of `program` fails."""
-    program = shrink(program, lambda candidate: disagreement(candidate, device, mode))
-    return (
-        f"# {disagreement(program, device, mode)}\n"
-        "import programs, support\n"
-        f"print(programs.disagreement('''\n{program}\n''', support.find_device({kind!r}), {mode!r}))\n"
-    )

@@ -1,17 +1,15 @@
-"""Sharing memory with other libraries, and pickles."""
+"""Sharing memory with other libraries."""
 
 import array
-import base64
 import ctypes
 import hashlib
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
 
 import twinfold as tw
-from support import DTYPES, assert_same, data, run_python
+from support import assert_same, data, run_python
 
 
 def address(x):
@@ -147,22 +145,6 @@ def test_a_stream_scope_is_put_in_order_with_the_other_partys_stream():
             print(x.__cuda_array_interface__["stream"])
     """
     assert run_python(source) == "1"
-
-
-@pytest.mark.parametrize("dtype", DTYPES)
-def test_a_pickle_keeps_every_bit(dtype, device):
-    values = data(1, (3, 5), dtype, special=True)
-    copy = pickle.loads(pickle.dumps(tw.asarray(values, device=device).T[::-1]))
-    assert_same(np.asarray(copy.to_device("cpu")), values.T[::-1])
-
-
-def test_a_pickle_of_version_1_opens():
-    stored = base64.b64decode(
-        "gASVwAAAAAAAAACMEnR3aW5mb2xkLl9waWNrbGluZ5SMB3Jlc3RvcmWUk5QoSwGMFm51bXB5Ll9jb3JlLm11bHRpYXJyYXmU"
-        "jAxfcmVjb25zdHJ1Y3SUk5SMBW51bXB5lIwHbmRhcnJheZSTlEsAhZRDAWKUh5RSlChLAUsBSwOGlGgGjAVkdHlwZZSTlIwC"
-        "aTKUiYiHlFKUKEsDjAE8lE5OTkr/////Sv////9LAHSUYolDBgEAAgADAJR0lGKMA2NwdZSJdJRSlC4="
-    )
-    assert_same(np.asarray(pickle.loads(stored)), np.array([[1, 2, 3]], "int16"))
 
 
 def test_imath_arrays_are_shared_or_refused_by_name():

@@ -2,8 +2,9 @@
 
 import pytest
 
-import programs
 import random_programs
+import shrinking
+from generation import generate
 from programs import Program
 from support import DEVICE_KINDS, find_device, run_python
 
@@ -23,11 +24,7 @@ def test_programs_agree_with_numpy(kind, first):
 
 
 def test_a_seed_names_one_program():
-    assert (
-        random_programs.generate(5, 1000)
-        == random_programs.generate(5, 1000)
-        != random_programs.generate(6, 1000)
-    )
+    assert generate(5, 1000) == generate(5, 1000) != generate(6, 1000)
 
 
 def test_a_failure_is_shrunk_to_a_script_that_shows_it():
@@ -37,6 +34,6 @@ def test_a_failure_is_shrunk_to_a_script_that_shows_it():
         ("v0 = given(data(1, (640,), 'int32'))", "v1 = given(data(2, (640,), 'int32'))"),
         ("v2 = v0 * 2", "v3 = v1 + v2", fault, "v1[...] = 0"),
     )
-    report = programs.report(program, "cpu", "cpu", "own fused")
+    report = shrinking.report(program, "cpu", "cpu", "own fused")
     assert str(Program(("v0 = given(data(1, (2,), 'int32'))",), ("v2 = v0 * 2", fault))) in report
     assert run_python(report).startswith("v4: 2 of 2 differ")
