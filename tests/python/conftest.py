@@ -9,24 +9,35 @@ import twinfold as tw
 from support import DEVICE_KINDS, find_device
 
 
-def _device(kind):
-    return find_device(kind) or pytest.skip("no GPU")
+def _present(kind):
+    return kind if find_device(kind) else pytest.skip("no GPU")
 
 
 @pytest.fixture(params=DEVICE_KINDS)
-def device(request):
-    return _device(request.param)
+def kind(request):
+    """What another process gives to `find_device`."""
+    return _present(request.param)
 
 
 @pytest.fixture(params=DEVICE_KINDS[1:])
-def gpu(request):
+def gpu_kind(request):
     """The simulated GPU, and a real one."""
-    return _device(request.param)
+    return _present(request.param)
+
+
+@pytest.fixture
+def device(kind):
+    return find_device(kind)
+
+
+@pytest.fixture
+def gpu(gpu_kind):
+    return find_device(gpu_kind)
 
 
 @pytest.fixture
 def real_gpu():
-    return _device("gpu")
+    return find_device(_present("gpu"))
 
 
 @pytest.fixture(params=["unfused", "fused"])

@@ -9,9 +9,9 @@ import hashlib
 from pathlib import Path
 
 import programs
-import twinfold as tw
 from generation import generate
 from support import DEVICE_KINDS, FLOATS, find_device
+from twinfold._operations import ARITIES
 
 PATH = Path(__file__).with_name("digests.txt")
 HEADING = "# Written by digests.py, with the digests recorded on: "
@@ -31,6 +31,11 @@ def load():
     return [tuple(entry.split("\n", 1)) for entry in entries]
 
 
+def mismatches(device, mode="own"):
+    """The programs whose digests are not the recorded ones."""
+    return [source for recorded, source in load() if digest(source, device, mode) != recorded]
+
+
 def _row_program(name, arity):
     dtypes = ("int8", "uint32", "int64") if name.startswith("bitwise") else FLOATS
     operands = ", ".join(f"given(data({i}, 1500, dtype, special=True))" for i in range(arity))
@@ -39,7 +44,7 @@ def _row_program(name, arity):
 
 def _new_programs():
     return [
-        *(_row_program(name, arity) for name, arity, *_ in tw._core.operations),
+        *(_row_program(name, arity) for name, arity in ARITIES.items()),
         *(str(generate(seed, 12_000)) for seed in range(1000, 1030)),
         *(
             f"x = given(data(1, {shape}, 'float32'))\n"

@@ -15,6 +15,9 @@ import numpy as np
 
 import twinfold as tw
 
+ROOT = Path(__file__).parents[2]
+BUILD = Path(tw._core.__file__).parents[2]
+
 DEVICE_KINDS = ("cpu", "simulated", "gpu")
 FLOATS = ("float16", "float32", "float64")
 INTEGERS = ("int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64")
@@ -23,8 +26,7 @@ DTYPES = ("bool", *INTEGERS, *FLOATS)
 
 @functools.cache
 def _simulated_gpu():
-    build = Path(tw._core.__file__).parents[2]
-    simulator = ctypes.CDLL(str(build / "tests" / "libtwinfold_simulator.so"))
+    simulator = ctypes.CDLL(str(BUILD / "tests" / "libtwinfold_simulator.so"))
     return tw.Device(f"cuda:{simulator.twinfold_add_simulated_gpu()}")
 
 

@@ -33,14 +33,7 @@ def repeats(request, device):
 @pytest.fixture
 def tiled(repeats):
     """Repeats a case along its first axis."""
-    return lambda x: (
-        np.concatenate([x] * repeats) if repeats < 10 else np.tile(x, (repeats, *[1] * (x.ndim - 1)))
-    )
-
-
-def kind_of(device):
-    """What `support.find_device` calls it."""
-    return "cpu" if device.is_cpu else "simulated" if is_simulated(device) else "gpu"
+    return lambda x: np.tile(x, (repeats, *[1] * (x.ndim - 1)))
 
 
 def slow(device):
@@ -281,10 +274,10 @@ def test_fork_after_using_a_gpu(real_gpu):
     assert "fork" in run_python(source)
 
 
-def test_exit(device):
+def test_exit(kind):
     source = f"""
         import threading, numpy as np, support, twinfold as tw
-        device = support.find_device({kind_of(device)!r})
+        device = support.find_device({kind!r})
         stored, wrapped = tw.ones(100, device=device), tw.asarray(np.ones(3))
         tw.eval(stored)
         pending, exported = stored * 2, np.asarray(tw.ones(3, device="cpu"))
@@ -296,7 +289,7 @@ def test_exit(device):
                 started.set()
         threading.Thread(target=work, daemon=True).start()
         started.wait()
-        future = tw.fuse(np.sin, device=device).submit(np.ones({2**12 if is_simulated(device) else 2**22}))
+        future = tw.fuse(np.sin, device=device).submit(np.ones({2**12 if kind == "simulated" else 2**22}))
         print("done")
     """
     assert run_python(source) == "done"

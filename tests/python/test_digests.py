@@ -8,16 +8,13 @@ import pytest
 import digests
 from support import run_python
 
-CHECK = (
-    "import digests; print([source for d, source in digests.load() if digests.digest(source, 'cpu') != d])"
-)
+CHECK = "import digests; print(digests.mismatches('cpu'))"
 
 
 @pytest.mark.parametrize("mode", ["own", "own fused"])
 def test_every_device_gives_the_recorded_bits(device, mode):
-    entries = digests.load()
-    assert len(entries) > 50
-    assert [source for recorded, source in entries if digests.digest(source, device, mode) != recorded] == []
+    assert len(digests.load()) > 50
+    assert digests.mismatches(device, mode) == []
 
 
 def test_one_thread_gives_the_recorded_bits():

@@ -1,14 +1,12 @@
 """Every Python snippet in the manual runs."""
 
 import re
-from pathlib import Path
 
 import pytest
 
 import twinfold as tw
-from support import run_python
+from support import ROOT, run_python
 
-ROOT = Path(__file__).parents[2]
 SNIPPETS = [
     pytest.param(code, id=f"{page.stem}-{number}")
     for page in [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]

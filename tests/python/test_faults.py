@@ -8,21 +8,13 @@ import pytest
 
 import twinfold as tw
 from support import (
-    DEVICE_KINDS,
     assert_same,
     data,
-    find_device,
     is_simulated,
     output_of,
     run_python,
     start_python,
 )
-
-
-@pytest.fixture(params=DEVICE_KINDS)
-def kind(request):
-    """The kind of device that another process is to use."""
-    return request.param if find_device(request.param) else pytest.skip("no GPU")
 
 
 def test_many_threads_share_their_inputs(device):

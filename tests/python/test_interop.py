@@ -3,13 +3,12 @@
 import array
 import ctypes
 import hashlib
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import twinfold as tw
-from support import assert_same, data, run_python
+from support import BUILD, assert_same, data, run_python
 
 
 def address(x):
@@ -121,7 +120,7 @@ def test_from_dlpack_checks_the_version_and_passes_requests_on():
 
 
 def test_a_stream_scope_is_put_in_order_with_the_other_partys_stream():
-    mock = Path(tw.__file__).parents[2] / "tests/mock_driver/libcuda.so.1"
+    mock = BUILD / "tests/mock_driver/libcuda.so.1"
     if not mock.exists():
         pytest.skip("the mock driver is not built")
     source = f"""

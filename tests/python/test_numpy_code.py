@@ -1,16 +1,15 @@
 """Ordinary NumPy functions, given only the decorator."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.special
 
 import twinfold as tw
-from support import counting, run_python
+from support import ROOT, counting, run_python
 
-WHOLE = runpy.run_path(Path(__file__).parents[2] / "bench/_programs.py")
+WHOLE = runpy.run_path(ROOT / "bench/_programs.py")
 
 
 def gelu(x):

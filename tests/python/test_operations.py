@@ -10,9 +10,7 @@ import pytest
 import reference
 import twinfold as tw
 from support import DTYPES, FLOATS, assert_same, bits_of, counting, data, host, put, special_values
-
-ARITY = {name: arity for name, arity, *_ in tw._core.operations}
-UFUNC = {name: getattr(np, ufunc) for name, _, ufunc, *_ in tw._core.operations if hasattr(np, ufunc)}
+from twinfold._operations import ARITIES, UFUNCS
 
 #: Correctly rounded, or exact. Any other row is a math function, which NumPy computes in its own way.
 EXACT = {
@@ -60,7 +58,7 @@ def reciprocal(x):
 
 
 ORACLE = {
-    **UFUNC,
+    **UFUNCS,
     "erf": from_math(math.erf),
     "erfc": from_math(math.erfc),
     "fma": fma,
@@ -120,15 +118,15 @@ def check_together(name, signatures, device):
         check_values(name, result, columns)
 
 
-@pytest.mark.parametrize("name", ARITY)
+@pytest.mark.parametrize("name", ARITIES)
 def test_values(name, device):
     """A math function of integers is that of floats after a cast, so one integer dtype stands for all."""
     is_math = (
         name not in EXACT | {"pow"}
-        and outcome(ORACLE[name], *[np.ones(1, "int8")] * ARITY[name]) == np.float16
+        and outcome(ORACLE[name], *[np.ones(1, "int8")] * ARITIES[name]) == np.float16
     )
     check_together(
-        name, [[dtype] * ARITY[name] for dtype in (("int16", *FLOATS) if is_math else DTYPES)], device
+        name, [[dtype] * ARITIES[name] for dtype in (("int16", *FLOATS) if is_math else DTYPES)], device
     )
 
 
@@ -146,10 +144,10 @@ def test_values_of_mixed_dtypes(name, device):
     check_together(name, [*pairs, ("int32", "float32"), ("uint32", "int32")], device)
 
 
-@pytest.mark.parametrize("name", ARITY)
+@pytest.mark.parametrize("name", ARITIES)
 def test_result_dtypes(name):
     ours = {dtype: tw.ones(1, dtype) for dtype in DTYPES}
-    for dtypes in itertools.product(DTYPES, repeat=ARITY[name]):
+    for dtypes in itertools.product(DTYPES, repeat=ARITIES[name]):
         expected = outcome(ORACLE[name], *(np.ones(1, dtype) for dtype in dtypes))
         if name != "fma" or len(set(dtypes)) == 1:
             assert outcome(getattr(tw, name), *map(ours.get, dtypes)) == expected, dtypes
@@ -173,11 +171,11 @@ SCALARS = [
 
 
 @pytest.mark.parametrize(
-    "name", [name for name in UFUNC if ARITY[name] == 2 and not name.startswith("logical")]
+    "name", [name for name in UFUNCS if ARITIES[name] == 2 and not name.startswith("logical")]
 )
 def test_dtypes_with_scalars(name):
     for dtype, scalar, order in itertools.product(DTYPES, SCALARS, (1, -1)):
-        expected = outcome(UFUNC[name], *[np.ones(1, dtype), scalar][::order])
+        expected = outcome(UFUNCS[name], *[np.ones(1, dtype), scalar][::order])
         actual = outcome(getattr(tw, name), *[tw.ones(1, dtype), scalar][::order])
         assert actual == expected, (dtype, scalar, order)
 
@@ -190,18 +188,18 @@ def test_values_with_scalars(scalar, device):
         ["multiply", "divide", "less", "not_equal"], ["uint8", "int64", *FLOATS]
     ):
         x = data(1, 50, dtype, special=True)
-        if isinstance(outcome(UFUNC[name], x, scalar), np.dtype):
-            assert_same(getattr(tw, name)(put(x, device), scalar), UFUNC[name](x, scalar), f"{name} {dtype}")
+        if isinstance(outcome(UFUNCS[name], x, scalar), np.dtype):
+            assert_same(getattr(tw, name)(put(x, device), scalar), UFUNCS[name](x, scalar), f"{name} {dtype}")
 
 
-@pytest.mark.parametrize("name", UFUNC)
+@pytest.mark.parametrize("name", UFUNCS)
 def test_numpy_ufuncs_stay_in_twinfold(name):
     x = tw.ones(3, "int32")
     with counting() as change:
-        results = [UFUNC[name](*[x] * ARITY[name]) for _ in range(2)]  # The first call finds the row.
+        results = [UFUNCS[name](*[x] * ARITIES[name]) for _ in range(2)]  # The first call finds the row.
     assert change["fallbacks"] == 0
     assert [(type(result), result.dtype) for result in results] == [
-        (tw.Array, getattr(tw, name)(*[x] * ARITY[name]).dtype)
+        (tw.Array, getattr(tw, name)(*[x] * ARITIES[name]).dtype)
     ] * 2
 
 

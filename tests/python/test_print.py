@@ -4,9 +4,8 @@ import numpy as np
 import pytest
 
 import twinfold as tw
+from support import DTYPES, FLOATS
 
-FLOATS = ["float16", "float32", "float64"]
-WHOLE = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
 BOUNDARIES = [0.0, -0.0, np.nan, np.inf, -np.inf, 1e-4, 0.1, 0.5, 9.5, 100, 999.9999, 1e3, 1e6, 1e8, 1e23]
 
 # Earlier versions turned to scientific notation at 1e8 whatever the dtype.
@@ -44,7 +43,7 @@ def test_digits(dtype):
         assert_prints_like_numpy(values, precision=rng.integers(20).item(), suppress=rng.random() < 0.5)
 
 
-@pytest.mark.parametrize("dtype", WHOLE + FLOATS)
+@pytest.mark.parametrize("dtype", DTYPES)
 def test_layout(dtype):
     rng = np.random.default_rng(2)
     for _ in range(40):

@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import twinfold as tw
+from support import counting
 
 DRAWS = {
     "random": lambda rng, **options: rng.random(**options),
@@ -24,14 +25,10 @@ def test_an_element_depends_only_on_seed_draw_and_position(draw, device):
 
 
 def test_a_draw_fuses_into_its_consumer():
-    before = tw.stats()
-    mean = tw.mean(tw.random.default_rng(1).random(10**6, device="cpu"))
-    assert abs(float(mean) - 0.5) < 0.002
-    after = tw.stats()
-    assert (
-        after["bytes_in_use"] + after["bytes_cached"] - before["bytes_in_use"] - before["bytes_cached"]
-        < 10**5
-    )
+    with counting() as change:
+        mean = tw.mean(tw.random.default_rng(1).random(10**6, device="cpu"))
+        assert abs(float(mean) - 0.5) < 0.002
+    assert change["bytes_in_use"] + change["bytes_cached"] < 10**5
 
 
 def test_draws_and_children_differ_and_a_pickled_generator_carries_on():

@@ -5,15 +5,14 @@ import functools
 import platform
 import shutil
 import signal
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import twinfold as tw
-from support import assert_same, data, run_python, start_python
+from support import ROOT, assert_same, data, run_python, start_python
 
-SOURCES = Path(__file__).parents[1] / "cuda"
+SOURCES = ROOT / "tests/cuda"
 NAMES = [
     "scale",
     "pitched_add",

@@ -69,15 +69,12 @@ def test_an_iteration_uploads_its_matrix_once(gpu):
     assert_same(result, tw.fuse(power_method)(a, x))
 
 
-@pytest.mark.parametrize("kind", ["simulated", "gpu"])
-def test_data_ten_times_the_memory_limit_streams_or_is_refused(kind, request):
-    if kind == "gpu":
-        request.getfixturevalue("real_gpu")
+def test_data_ten_times_the_memory_limit_streams_or_is_refused(gpu_kind):
     source = f"""
         import numpy as np, pytest, twinfold as tw
         from support import data, find_device
 
-        a, gpu = data(1, (2500, 256), "float32"), find_device({kind!r})
+        a, gpu = data(1, (2500, 256), "float32"), find_device({gpu_kind!r})
         for f in lambda a: a * a, lambda a: a.T @ (a @ a[0]), lambda a: a - a.mean():
             assert tw.fuse(f, device=gpu)(a).tobytes() == tw.fuse(f)(a).tobytes()
         with pytest.raises(MemoryError, match="cannot allocate .* MiB .* TWINFOLD_GPU_MEMORY_LIMIT"):
