@@ -16,7 +16,7 @@ from twinfold._operations import ARITIES, UFUNCS
 EXACT = {
     *["add", "subtract", "multiply", "divide", "floor_divide", "remainder", "fmod", "negative", "positive"],
     *["abs", "fabs", "sign", "copysign", "square", "reciprocal", "sqrt", "fma", "minimum", "maximum"],
-    *["nextafter", "floor", "ceil", "trunc", "round", "rint", "where"],
+    *["nextafter", "floor", "ceil", "trunc", "round", "rint", "where", "deg2rad", "rad2deg"],
 }
 #: These move bits, so they pass a NaN on as it is.
 MOVES = {"negative", "positive", "abs", "fabs", "copysign", "where"}
