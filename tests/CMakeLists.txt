@@ -11,6 +11,8 @@ target_include_directories(twinfold_tests PRIVATE .)
 target_include_directories(twinfold_tests SYSTEM PRIVATE ${RANDOM123_INCLUDE_DIR})
 target_link_libraries(twinfold_tests PRIVATE
   twinfold twinfold_internals GTest::gmock Eigen3::Eigen ${MPFR_LIBRARY} ${GMP_LIBRARY})
+set_property(SOURCE cpp/math_test.cpp PROPERTY
+  COMPILE_DEFINITIONS TWINFOLD_ACCURACY_PAGE="${PROJECT_SOURCE_DIR}/docs/accuracy.md")
 # Test bodies take longer to optimise than to run.
 target_compile_options(twinfold_tests PRIVATE $<$<CONFIG:Release>:-Og>)
 

@@ -1,7 +1,6 @@
 // The math functions against MPFR, and against themselves on other devices and beside other neighbours.
 #include <gmock/gmock.h>
 
-#include <filesystem>
 #include <fstream>
 #include <numbers>
 #include <numeric>
@@ -100,7 +99,7 @@ TEST(MathBounds, HoldNextToMultiplesOfHalfPi) {
 }
 
 TEST(MathBounds, AreTheDocumentedOnes) {
-  const std::ifstream page(std::filesystem::path(__FILE__).parent_path() / "../../docs/accuracy.md");
+  const std::ifstream page(TWINFOLD_ACCURACY_PAGE);
   if (!page) GTEST_SKIP() << "the source is not here";
   const std::string text = (std::ostringstream() << page.rdbuf()).str();
   for (const Function& function : functions)
