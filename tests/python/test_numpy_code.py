@@ -1,16 +1,15 @@
 """Ordinary NumPy functions, given only the decorator."""
 
 import runpy
-from pathlib import Path
 
 import numpy as np
 import pytest
 import scipy.special
 
 import twinfold as tw
-from support import counting, run_python
+from support import ROOT, counting, run_python
 
-WHOLE = runpy.run_path(Path(__file__).parents[2] / "bench/_programs.py")
+WHOLE = runpy.run_path(ROOT / "bench/_programs.py")
 
 
 def gelu(x):
@@ -110,6 +109,14 @@ def test_what_is_lacking_carries_on_in_numpy_with_one_warning():
     assert (len(warnings), warnings[0].filename, change["fallbacks"]) == (1, __file__, 2)
     with pytest.raises(tw.FallbackError, match="numpy.median"):
         tw.fuse(np.median, strict=True)(np.arange(3.0))
+
+
+def test_clip_takes_both_names_for_its_bounds_and_leaves_other_keywords_to_numpy():
+    x = tw.arange(4, device="cpu")
+    with counting() as change:
+        assert np.clip(x, a_min=1, a_max=2).tolist() == np.clip(x, min=1, max=2).tolist() == [1, 1, 2, 2]
+        assert np.clip(x, 1, 2, dtype="float32").dtype == tw.float32
+    assert change["fallbacks"] == 1
 
 
 def test_what_is_lacking_is_an_error_on_resident_data(gpu):
