@@ -59,11 +59,17 @@ class Launch {
         if (--ends->left == 0) on_done(ends->errors[0] ? ends->errors[0] : ends->errors[1]);
       };
     };
+    const auto end_of_copies = end_of(1);
     start_kernel(end_of(0));
-    FusedCall call(device_);
-    for (const RawPointer& pointer : arrays_) call.borrow(pointer.given);
-    copy_back(/*is_submitted=*/true);
-    call.submit({}, end_of(1));
+    // The kernel is using the caller's memory, so an error must now wait for its end like any other.
+    try {
+      FusedCall call(device_);
+      for (const RawPointer& pointer : arrays_) call.borrow(pointer.given);
+      copy_back(/*is_submitted=*/true);
+      call.submit({}, end_of_copies);
+    } catch (const std::exception&) {
+      end_of_copies(std::current_exception());
+    }
   }
 
  private:
