@@ -7,6 +7,8 @@
 #include <string_view>
 #include <vector>
 
+#include "twinfold/error.hpp"
+
 namespace twinfold {
 
 /// Only a name: a GPU that is not there is an error when it is first used.
@@ -17,6 +19,7 @@ class Device {
   /// "cpu", "cuda" or "cuda:1". Anything else is a ValueError.
   explicit Device(std::string_view name);
   static constexpr Device cuda(int index = 0) {
+    if (index < 0) throw ValueError("Device::cuda: the index " + std::to_string(index) + " is negative");
     Device device;
     device.gpu_index_ = index;
     return device;

@@ -37,14 +37,12 @@ struct OperationInfo {
   int cost;
   std::string_view ufunc;  ///< empty if NumPy has none
   std::string_view summary;
-  bool is_public;
 };
 
 inline constexpr std::array operations{
 #define TWINFOLD_OPERATION(name, arity, rule, cost, ufunc, summary) \
-  OperationInfo{Operation::name, #name, arity, TypeRule::rule, cost, ufunc, summary, true},
-#define TWINFOLD_INTERNAL_OPERATION(name, arity, rule, cost, ufunc, summary) \
-  OperationInfo{Operation::name, #name, arity, TypeRule::rule, cost, ufunc, summary, false},
+  OperationInfo{Operation::name, #name, arity, TypeRule::rule, cost, ufunc, summary},
+#define TWINFOLD_INTERNAL_OPERATION TWINFOLD_OPERATION
 #include "twinfold/operations.def"
 };
 

@@ -124,7 +124,7 @@ def when_all(*futures: concurrent.futures.Future[Any]) -> Future[tuple[Any, ...]
 
 
 def _start_afresh() -> None:
-    global _process  # noqa: PLW0603
+    global _process
     _process = object()
     _unfinished.clear()
 

@@ -12,7 +12,7 @@ std::unique_ptr<Channel> Backend::open_channel(std::size_t /*pinned_bytes*/) {
 }
 
 std::shared_ptr<std::byte> Backend::allocate_shared(MemoryKind, std::size_t) {
-  fail<InternalError>("{} has no managed or pinned memory", description());
+  fail<InternalError>("internal error: {} has no managed or pinned memory", description());
 }
 
 CudaVersions Backend::cuda_versions() const { fail<DeviceError>("{} cannot run CUDA code", description()); }

@@ -16,8 +16,6 @@ thread_local bool is_worker = false;
 
 class Workers {
  public:
-  bool has_lost_its_threads() const { return generation_ != fork_generation(); }
-
   void run(std::function<void()> task) {
     const std::scoped_lock lock(mutex_);
     if (std::ssize(tasks_) >= idle_) {
@@ -64,15 +62,11 @@ class Workers {
   std::set<std::uint64_t> unfinished_;
   std::uint64_t next_number_ = 0;
   int idle_ = 0;
-  int generation_ = fork_generation();
 };
 
 Workers& workers() {
-  // Never destroyed: threads sleep on it until the process ends.
-  static Workers* current = nullptr;
   const auto lock = hold(Lock::background);
-  if (current == nullptr || current->has_lost_its_threads()) current = new Workers;
-  return *current;
+  return one_per_process<Workers>();
 }
 
 }  // namespace

@@ -8,6 +8,8 @@
 #include <fstream>
 #include <vector>
 
+#include "core/bits.hpp"
+
 namespace twinfold::runtime::host {
 namespace {
 
@@ -50,7 +52,7 @@ int processors(const path& root) {
     for (const char* file : {"cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"})
       std::ranges::copy(numbers_in(group / file), std::back_inserter(ration));
     if (ration.size() == 2 && ration[0] > 0 && ration[1] > 0)
-      count = std::min(count, (ration[0] + ration[1] - 1) / ration[1]);
+      count = std::min(count, ceil_div(ration[0], ration[1]));
   }
   return static_cast<int>(count);
 }
@@ -78,9 +80,9 @@ std::int64_t cache_bytes(const path& root) {
   return kibibytes > 0 ? kibibytes << 10 : typical_bytes;
 }
 
-std::string processor_name(const path& root) {
+std::string processor_name() {
   constexpr std::string_view label = "model name\t: ";
-  std::ifstream stream(root / "proc/cpuinfo");
+  std::ifstream stream("/proc/cpuinfo");
   for (std::string line; std::getline(stream, line);)
     if (line.starts_with(label)) return line.substr(label.size());
   return "CPU";

@@ -7,7 +7,7 @@
 
 namespace twinfold::runtime::host {
 
-// Those that read /proc and /sys look for them under `root`.
+// Those that take a `root` look for /proc and /sys under it.
 
 /// The processors in the affinity mask, or fewer if a control group rations processor time.
 int processors(const std::filesystem::path& root = "/");
@@ -18,6 +18,6 @@ std::size_t memory_bytes(const std::filesystem::path& root = "/");
 /// The last-level cache that one core can use.
 std::int64_t cache_bytes(const std::filesystem::path& root = "/");
 
-std::string processor_name(const std::filesystem::path& root = "/");
+std::string processor_name();
 
 }  // namespace twinfold::runtime::host

@@ -26,4 +26,15 @@ inline constinit std::array<PaddedMutex, static_cast<std::size_t>(Lock::count)> 
 /// One more in a forked child than in its parent. Threads and GPU contexts last only while it is unchanged.
 int fork_generation();
 
+/// The one `T`, which owns threads and so is made anew in a forked child. It is never destroyed, since its
+/// threads sleep on it until the process ends. The caller holds a lock that guards it.
+template <class T>
+T& one_per_process() {
+  static T* current = nullptr;
+  static int generation = -1;
+  if (generation != fork_generation()) current = new T;
+  generation = fork_generation();
+  return *current;
+}
+
 }  // namespace twinfold::runtime

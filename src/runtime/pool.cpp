@@ -4,6 +4,7 @@
 #include <bit>
 #include <limits>
 
+#include "core/at_exit.hpp"
 #include "core/fail.hpp"
 #include "runtime/counters.hpp"
 #include "runtime/locks.hpp"
@@ -91,22 +92,16 @@ std::byte* Pool::take_new(std::size_t bytes) {
     room = limit_ - bytes_in_use_;
   }
   std::byte* data = nullptr;
-  const auto settle = [&] {
+  const AtExit settle([&] {
     const auto lock = hold(Lock::memory);
     data != nullptr ? add(counters.allocations, 1) : account(-reserved, 0);
-  };
-  try {
-    shrink_cache_to(room);
+  });
+  shrink_cache_to(room);
+  data = backend_.allocate(bytes);
+  if (data == nullptr) {
+    release_cache();
     data = backend_.allocate(bytes);
-    if (data == nullptr) {
-      release_cache();
-      data = backend_.allocate(bytes);
-    }
-  } catch (...) {
-    settle();
-    throw;
   }
-  settle();
   return data;
 }
 

@@ -12,6 +12,7 @@ TEST(Device, IsNamedByAString) {
   EXPECT_EQ(Device("cuda"), Device::cuda(0));
   EXPECT_EQ(Device("cuda:3").name(), "cuda:3");
   for (const char* name : {"", "gpu", "cuda:", "cuda:-1", "cuda:1x"}) EXPECT_THROW(Device{name}, ValueError);
+  EXPECT_THROW(Device::cuda(-1), ValueError);
 }
 
 }  // namespace

@@ -61,8 +61,6 @@ class alignas(64) Signal {
 /// once the work is gone.
 class ThreadPool {
  public:
-  bool has_lost_its_threads() const { return generation_ != fork_generation(); }
-
   void run(int helpers, const std::function<void()>& task) {
     if (workers_ < helpers) grow_to(helpers);
     task_ = &task;
@@ -119,18 +117,14 @@ class ThreadPool {
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
   int workers_ = 0;
-  int generation_ = fork_generation();
 };
 
 }  // namespace
 
 void run_together(int threads, const std::function<void()>& task) {
   if (threads <= 1) return task();
-  // Never destroyed: the workers sleep on it until the process ends.
-  static ThreadPool* pool = nullptr;
   const auto lock = hold(Lock::threads);
-  if (pool == nullptr || pool->has_lost_its_threads()) pool = new ThreadPool;
-  pool->run(threads - 1, task);
+  one_per_process<ThreadPool>().run(threads - 1, task);
 }
 
 std::optional<Stock::Run> Stock::take(std::int64_t most) {
