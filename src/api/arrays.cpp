@@ -105,4 +105,8 @@ Array as_dtype(const Array& x, DType dtype) {
   return cast(x, result_layout(x.view().layout, dtype));
 }
 
+Array bits_of(const Array& x) {
+  return is_floating(x.dtype()) ? twinfold::apply(Operation::reinterpret, std::array<Operand, 1>{x}) : x;
+}
+
 }  // namespace twinfold::api

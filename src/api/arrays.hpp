@@ -44,6 +44,8 @@ Shape broadcast(std::string_view operation, const Shape& a, const Shape& b);
 
 /// `x` if it has that dtype, else converted as an operand is.
 Array as_dtype(const Array& x, DType dtype);
+/// A float's bits as an unsigned integer. Anything else stays as it is.
+Array bits_of(const Array& x);
 
 /// The result of `compose`, a function of several steps, made as if it were one: nothing in between is stored
 /// because an argument is in outside memory.

@@ -42,6 +42,11 @@ bool is_stored(const Array& x) {
   return !x.view().storage->current->is_pending();
 }
 
+/// Whether masked loads of it cost less than a copy. Strided ones are gathers, and a mask has 32-bit lanes.
+bool masks_well(const Array& x) {
+  return itemsize(x.dtype()) >= 4 && (x.shape().back() == 1 || x.strides().back() == itemsize(x.dtype()));
+}
+
 /// With `always_fuses`, pieces that have yet to be computed are stored, and not the result.
 Array join(std::string_view name, std::vector<Array> pieces, std::int64_t given_axis,
            bool always_fuses = false) {
@@ -63,8 +68,9 @@ Array join(std::string_view name, std::vector<Array> pieces, std::int64_t given_
   const DType dtype = result_type(operands);
   std::erase_if(pieces, [](const Array& piece) { return piece.size() == 0; });
   const auto can_fuse = [&](const Array& piece) {
-    return always_fuses || (piece.dtype() == dtype &&
-                            (piece.shape()[axis] == 1 ? axis == shape.size() - 1 : is_stored(piece)));
+    return always_fuses ||
+           (piece.dtype() == dtype &&
+            (piece.shape()[axis] == 1 ? axis == shape.size() - 1 : is_stored(piece) && masks_well(piece)));
   };
   return api::as_one_operation(operands, [&] {
     if (pieces.size() >= 2 && pieces.size() <= most_fused_pieces && std::ranges::all_of(pieces, can_fuse))

@@ -13,6 +13,11 @@ Array native(const Array& x, Device device) {
   return near.is_byte_swapped() ? copy(near) : aligned(near);
 }
 
+Array steady(const Array& x, DType dtype) {
+  const graph::Lock lock;
+  return plain(x.view().storage->is_volatile() || x.dtype() != dtype ? astype(x, dtype) : x, x.device());
+}
+
 std::byte* Direct::read(const Array& x) {
   const graph::View& view = x.view();
   graph::Storage& storage = *view.storage;

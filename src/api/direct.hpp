@@ -15,6 +15,8 @@ namespace twinfold::api {
 Array native(const Array& x, Device device);
 /// The same, and dense in C order.
 inline Array plain(const Array& x, Device device) { return native(ascontiguousarray(x), device); }
+/// The same in a dtype, and in memory that nobody will change between one kernel and the next.
+Array steady(const Array& x, DType dtype);
 
 /// Holds the graph's lock, so that the addresses that it gives stay good.
 class Direct {

@@ -77,25 +77,46 @@ Array fold(std::string_view name, const Array& x, const ReductionOptions& option
 
 DType real_dtype(const Array& x) { return is_floating(x.dtype()) ? x.dtype() : float64; }
 
+/// With the value's rank above and the position below, one greatest key of the given dtype holds both.
+Array position_by_keys(const Array& x, const Axes& axes, Operation operation, DType key) {
+  const Array ranks =
+      twinfold::apply(operation == Operation::maximum ? Operation::rank_upwards : Operation::rank_downwards,
+                      std::array<Operand, 1>{x});
+  const int shift = 8 * (itemsize(key) - itemsize(x.dtype())) - 1;
+  const Array keys =
+      as_dtype(ranks, key) << shift | as_dtype(axes.positions(x.device(), /*counts_down=*/true), key);
+  const Array greatest = as_dtype(axes.reduce(keys, Operation::maximum, /*in_c_order=*/true), int64);
+  return axes.count() - 1 - (greatest & ((std::int64_t{1} << shift) - 1));
+}
+
+/// Finds the extreme, and then the first element that is it. That takes two passes, but no wider lanes.
+Array position_by_search(const Array& x, const Axes& axes, Operation operation) {
+  const Array best = axes.reduce(x, operation);
+  const Array is_best =
+      is_floating(x.dtype()) ? (api::bits_of(x) == api::bits_of(best)) | isnan(x) : x == best;
+  const bool is_narrow = itemsize(x.dtype()) <= 4 && std::in_range<std::int32_t>(axes.count());
+  const Array positions = as_dtype(axes.positions(x.device()), is_narrow ? int32 : int64);
+  return as_dtype(
+      axes.reduce(where(is_best, positions, axes.count()), Operation::minimum, /*in_c_order=*/true), int64);
+}
+
 Array extreme_position(std::string_view name, const Array& x, const ReductionOptions& options,
                        Operation operation) {
   if (options.axis && options.axis->size() != 1)
     fail<TypeError>("{}: takes one axis, not {}", name, *options.axis);
   return reduction(name, x, options, [&](const Axes& axes) {
-    // With the value's rank above and the position below, one greatest key holds both.
-    const auto rank_of = [&] {
-      return twinfold::apply(
-          operation == Operation::maximum ? Operation::rank_upwards : Operation::rank_downwards,
-          std::array<Operand, 1>{x});
-    };
-    constexpr std::int64_t last = std::numeric_limits<std::int32_t>::max();
-    if (itemsize(x.dtype()) <= 4 && axes.count() <= last) {
-      const Array keys = as_dtype(rank_of(), int64) << 31 | axes.positions(x.device(), /*counts_down=*/true);
-      return axes.count() - 1 - (axes.reduce(keys, Operation::maximum, /*in_c_order=*/true) & last);
-    }
-    const Array best = axes.reduce(rank_of(), Operation::maximum);
-    return axes.reduce(where(rank_of() == best, axes.positions(x.device()), axes.count()), Operation::minimum,
-                       /*in_c_order=*/true);
+    const int bytes = itemsize(x.dtype());
+    const int key_bits =
+        8 * bytes + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(axes.count())));
+    if (key_bits < 32) return position_by_keys(x, axes, operation, int32);
+    // The second pass finds a short row in registers, or a small array in a CPU's cache.
+    constexpr std::int64_t longest_row = 1 << 14, cached_bytes = 4 << 20;
+    const bool rereads_cheaply =
+        (x.device().is_cpu() && x.size() * bytes <= cached_bytes) ||
+        (axes.list().size() == 1 && x.strides()[axes.list()[0]] == bytes && axes.count() <= longest_row);
+    return key_bits < 64 && !rereads_cheaply
+               ? position_by_keys(x, axes, operation, int64)
+               : position_by_search(as_dtype(x, accumulator_of(x.dtype())), axes, operation);
   });
 }
 

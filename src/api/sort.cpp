@@ -1,8 +1,8 @@
-// Sorting, and `nonzero`, which is one pass of a sort.
+// Sorting along an axis.
 #include "api/arrays.hpp"
 #include "api/direct.hpp"
 #include "api/gather.hpp"
-#include "api/order.hpp"
+#include "api/reduce.hpp"
 #include "core/bits.hpp"
 #include "kernel/radix.hpp"
 #include "kernel/rank_sort.hpp"
@@ -13,18 +13,36 @@ namespace {
 
 using kernel::RadixPass;
 
-/// From this size, it pays to look for high digits that all integers share.
+/// From this size, it pays to look for digits that all the keys share.
 constexpr std::int64_t least_surveyed = 1 << 12;
+
+/// The bits from `low` up to `high`, outside which no two keys differ in a way that matters.
+struct BitRange {
+  int low, high;
+};
+
+BitRange varying_bits(const Array& rows) {
+  const DType dtype = rows.dtype();
+  if (dtype == bool_) return {0, 1};
+  if (itemsize(dtype) == 1 || rows.size() < least_surveyed) return {0, 8 * itemsize(dtype)};
+  const Array bits = api::bits_of(rows);
+  const Array differences = api::reduce(bits ^ bits[{0, 0, ellipsis}], Operation::bitwise_or, {0, 1});
+  const std::uint64_t differing = differences.scalar().bits();
+  if (differing == 0) return {0, 1};
+  // A negative float's key is its magnitude negated, which carries into the bits above.
+  return {std::countr_zero(differing),
+          is_floating(dtype) ? 8 * itemsize(dtype) : static_cast<int>(std::bit_width(differing))};
+}
 
 /// Radix passes over the rows of a dense matrix. It holds the lock, so the keys stay as they were counted.
 class Sorter {
  public:
-  Sorter(Array rows, bool descending, DType payload_dtype)
+  Sorter(Array rows, bool descending)
       : keys(std::move(rows)),
         shape_(keys.shape()),
-        payload_dtype_(payload_dtype),
-        pass_{.dtype = keys.dtype(), .payload_dtype = unsigned_like(payload_dtype)} {
-    words_.length = words_.limit = shape_[1];
+        pass_{.dtype = keys.dtype(),
+              .position_dtype = std::in_range<std::int32_t>(shape_[1]) ? int32 : int64} {
+    words_.length = shape_[1];
     words_.tile_length = kernel::tile_radix(pass_, words_.length, runtime::backend(keys.device()).machine());
     words_.tiles = ceil_div(words_.length, words_.tile_length);
     words_.flip = descending ? -1 : 0;
@@ -32,30 +50,17 @@ class Sorter {
     api::Direct(keys.device()).read(keys);
   }
 
-  /// Sorts by the low `bits` bits, and leaves either the keys or their positions.
-  void sort(int bits, bool wants_positions) {
+  /// Leaves either the sorted keys or their positions.
+  void sort(bool wants_positions) {
+    const auto [low, high] = varying_bits(keys);
     pass_.counts_itself = pass_.warps == 0 && words_.tiles == 1;
-    for (int shift = 0; shift < bits; shift += pass_.digit_bits()) {
+    for (int shift = low; shift < high; shift += pass_.digit_bits()) {
       words_.shift = shift;
       if (wants_positions)
-        pass_.payload = shift == 0 ? RadixPass::Payload::made : RadixPass::Payload::carried;
-      pass_.moves_keys = !wants_positions || shift + pass_.digit_bits() < bits;
-      move(pass_.counts_itself ? Array() : running_counts(), shape_);
+        pass_.payload = shift == low ? RadixPass::Payload::made : RadixPass::Payload::carried;
+      pass_.moves_keys = !wants_positions || shift + pass_.digit_bits() < high;
+      move(pass_.counts_itself ? Array() : running_counts());
     }
-  }
-
-  /// For one row of bools, the payloads of those that are set: `values` if it is given, else their positions.
-  Array select(const Array* values) {
-    pass_.selects = true;
-    pass_.moves_keys = false;
-    const Array table = running_counts();
-    runtime::backend(keys.device())
-        .download(reinterpret_cast<std::byte*>(&words_.limit),
-                  api::Direct(keys.device()).read(table) + (words_.tiles - 1) * 8, 8);
-    pass_.payload = values != nullptr ? RadixPass::Payload::carried : RadixPass::Payload::made;
-    if (values != nullptr) payload = *values;
-    move(table, words_.limit);
-    return payload;
   }
 
   Array keys, payload;
@@ -72,13 +77,12 @@ class Sorter {
     api::Direct direct(keys.device());
     words_.keys = direct.read(keys);
     words_.table = direct.write(table);
-    launch(direct,
-           {.dtype = pass_.dtype, .only_counts = true, .selects = pass_.selects, .warps = pass_.warps});
-    if (pass_.selects && words_.tiles == 1) return table;
+    launch(direct, {.dtype = pass_.dtype, .only_counts = true, .warps = pass_.warps});
+
     return cumulative_sum(table, {.axis = 1});
   }
 
-  void move(const Array& table, const Shape& payload_shape) {
+  void move(const Array& table) {
     const Device device = keys.device();
     api::Direct direct(device);
     if (!pass_.counts_itself) words_.table = direct.read(table);
@@ -87,28 +91,15 @@ class Sorter {
     const Array old_keys = keys, old_payload = payload;
     if (pass_.moves_keys) words_.moved_keys = direct.write(keys = empty(shape_, {pass_.dtype, device}));
     if (pass_.payload != RadixPass::Payload::none)
-      words_.moved_payload = direct.write(payload = empty(payload_shape, {payload_dtype_, device}));
+      words_.moved_payload = direct.write(payload = empty(shape_, {pass_.position_dtype, device}));
     launch(direct, pass_);
   }
 
   Shape shape_;
-  DType payload_dtype_;
+
   RadixPass pass_;
   kernel::RadixArguments words_{};
 };
-
-/// `x` in C order, in memory that nobody will change between counting and moving.
-Array steady(const Array& x, DType dtype) {
-  const graph::Lock lock;
-  return api::plain(x.view().storage->is_volatile() || x.dtype() != dtype ? astype(x, dtype) : x, x.device());
-}
-
-int varying_bits(const Array& rows) {
-  if (rows.dtype() == bool_) return 1;
-  if (!is_integer(rows.dtype()) || rows.size() < least_surveyed) return 8 * itemsize(rows.dtype());
-  const auto differing = astype(min(rows) ^ max(rows), unsigned_like(rows.dtype())).item<std::uint64_t>();
-  return std::max(static_cast<int>(std::bit_width(differing)), 1);
-}
 
 /// The rows of `x` lie along its last axis.
 Array sort_short_rows(const Array& x, bool descending, bool wants_positions) {
@@ -128,17 +119,9 @@ Array sort_short_rows(const Array& x, bool descending, bool wants_positions) {
 
 Array sort_long_rows(const Array& x, bool descending, bool wants_positions) {
   const std::int64_t length = x.shape().back();
-  Sorter sorter(reshape(x, {-1, length}), descending, std::in_range<std::int32_t>(length) ? int32 : int64);
-  sorter.sort(varying_bits(sorter.keys), wants_positions);
+  Sorter sorter(reshape(x, {-1, length}), descending);
+  sorter.sort(wants_positions);
   return reshape(wants_positions ? api::as_dtype(sorter.payload, int64) : sorter.keys, x.shape());
-}
-
-/// For each element of `mask` that is set, that of the dense `values` if they are given, or else its
-/// position.
-Array select(const Array& mask, const Array* values) {
-  return Sorter(reshape(steady(mask, bool_), {1, -1}), /*descending=*/true,
-                values != nullptr ? values->dtype() : int64)
-      .select(values);
 }
 
 Array sort(std::string_view name, const Array& x, const SortOptions& options, bool wants_positions) {
@@ -148,9 +131,11 @@ Array sort(std::string_view name, const Array& x, const SortOptions& options, bo
     return from == to ? array : moveaxis(array, from, to);
   };
   const graph::Lock lock;
-  const Array rows = steady(api::with_plain_bools(moved(x, axis, x.ndim() - 1)), x.dtype());
+  const Array rows = api::steady(api::with_plain_bools(moved(x, axis, x.ndim() - 1)), x.dtype());
   const auto sort_rows =
-      x.shape()[axis] <= kernel::longest_ranked_row(x.dtype()) ? sort_short_rows : sort_long_rows;
+      x.shape()[axis] <= kernel::longest_ranked_row(x.dtype(), runtime::backend(x.device()).machine())
+          ? sort_short_rows
+          : sort_long_rows;
   return moved(sort_rows(rows, options.descending, wants_positions), x.ndim() - 1, axis);
 }
 
@@ -158,25 +143,5 @@ Array sort(std::string_view name, const Array& x, const SortOptions& options, bo
 
 Array sort(const Array& x, const SortOptions& options) { return sort("sort", x, options, false); }
 Array argsort(const Array& x, const SortOptions& options) { return sort("argsort", x, options, true); }
-
-Array flatnonzero(const Array& x) {
-  if (x.size() == 0) return empty(0, {int64, x.device()});
-  return select(x, nullptr);
-}
-
-Array api::compress(const Array& x, const Array& mask) {
-  const Array values = steady(api::with_plain_bools(x), x.dtype());
-  return select(mask, &values);
-}
-
-std::vector<Array> nonzero(const Array& x) {
-  if (x.ndim() == 0) fail<ValueError>("nonzero: a 0-d array has no indices; reshape it to a vector");
-  std::vector<Array> indices(x.ndim(), flatnonzero(x));
-  for (int axis = x.ndim(); axis-- > 1;) {
-    indices[axis - 1] = floor_divide(indices[axis], x.shape()[axis]);
-    indices[axis] = indices[axis] - indices[axis - 1] * x.shape()[axis];
-  }
-  return indices;
-}
 
 }  // namespace twinfold

@@ -14,6 +14,8 @@ struct Machine {
   int processors = 1;
   /// The last-level cache.
   std::int64_t cache_bytes = 0;
+  /// The most scratch that one of a GPU's groups can have.
+  int group_scratch_bytes = 0;
 };
 
 inline constexpr int warp_size = 32;

@@ -97,6 +97,10 @@ struct Nest {
   std::vector<Term> terms;
   std::vector<Output> outputs;
 
+  bool loads(int operand) const {
+    return std::ranges::any_of(
+        terms, [&](const Term& term) { return term.kind == Term::Kind::load && term.source == operand; });
+  }
   /// Whether a pass over a row follows those that reduce it.
   bool has_element_outputs() const {
     return std::ranges::any_of(

@@ -38,8 +38,8 @@ class Pass {
     return builder_.load({bits_}, at(keys_, bits_, position, mask));
   }
   Value payload_at(Value position, Value mask = {}) {
-    if (pass_.payload == Payload::made) return convert(position, pass_.payload_dtype);
-    return builder_.load({pass_.payload_dtype}, at(payload_, pass_.payload_dtype, position, mask));
+    if (pass_.payload == Payload::made) return convert(position, pass_.position_dtype);
+    return builder_.load({pass_.position_dtype}, at(payload_, pass_.position_dtype, position, mask));
   }
 
   Value entry(Value digit) const {
@@ -54,40 +54,17 @@ class Pass {
   const DType bits_ = unsigned_like(pass_.dtype);
   const int digits_ = 1 << pass_.digit_bits();
   ir::Builder builder_;
-  const Value length_ = word(), tiles_ = word(), tile_length_ = word(), shift_ = word(), flip_ = word(),
-              limit_ = word();
+  const Value length_ = word(), tiles_ = word(), tile_length_ = word(), shift_ = word(), flip_ = word();
   const Value keys_ = word(), payload_ = word(), table_ = word(), moved_keys_ = word(),
               moved_payload_ = word();
   const Value row_ = builder_.group_index() / tiles_, tile_ = builder_.group_index() - row_ * tiles_;
   const Value begin_ = tile_ * tile_length_, end_ = minimum(begin_ + tile_length_, length_);
 };
 
-/// One thread walks a long tile, a block of keys at a time.
-class InBlocks : protected Pass {
+/// One thread walks a long tile, with a counter for each digit.
+class OnCpu : Pass {
  public:
   using Pass::Pass;
-
- protected:
-  static constexpr int block = 64;
-
-  /// Those past the tile's end are zero.
-  Value block_at(Value first) {
-    const ir::Variable keys(builder_.constant(bits_, 0, block));
-    const auto load = [&](Value mask) {
-      keys.set(builder_.load({bits_, block}, at(keys_, bits_, first, mask)));
-    };
-    builder_.when(
-        first + block <= end_, [&] { load({}); },
-        [&] { load(builder_.lane_numbers(bits_, block) < convert(end_ - first, bits_)); },
-        ir::Likelihood::likely);
-    return keys.get();
-  }
-};
-
-/// It keeps a counter for each digit.
-class OnCpu : InBlocks {
- public:
-  using InBlocks::InBlocks;
 
   ir::Program build() && {
     const Value counters = builder_.scratch(Space::local, digits_ * 8);
@@ -127,13 +104,26 @@ class OnCpu : InBlocks {
         const Value position = first + lane, place = builder_.load({int64}, place_of(lane));
         if (pass_.moves_keys) builder_.store(key_at(position), at(moved_keys_, bits_, place));
         if (pass_.payload != Payload::none)
-          builder_.store(payload_at(position), at(moved_payload_, pass_.payload_dtype, place));
+          builder_.store(payload_at(position), at(moved_payload_, pass_.position_dtype, place));
       });
     });
     return std::move(builder_).finish();
   }
 
  private:
+  /// Those past the tile's end are zero.
+  Value block_at(Value first) {
+    const ir::Variable keys(builder_.constant(bits_, 0, block));
+    const auto load = [&](Value mask) {
+      keys.set(builder_.load({bits_, block}, at(keys_, bits_, first, mask)));
+    };
+    builder_.when(
+        first + block <= end_, [&] { load({}); },
+        [&] { load(builder_.lane_numbers(bits_, block) < convert(end_ - first, bits_)); },
+        ir::Likelihood::likely);
+    return keys.get();
+  }
+
   /// Finding a block's digits at once leaves little to do for each key by itself.
   void for_each_block(const std::function<void(Value first)>& body) {
     builder_.loop(begin_, end_, block, [&](Value first) {
@@ -150,44 +140,8 @@ class OnCpu : InBlocks {
     builder_.loop(whole, count, 1, body);
   }
 
-  static constexpr int unrolled = 4;
+  static constexpr int block = 64, unrolled = 4;
   const Value digits_of_block_ = builder_.scratch(Space::local, block * 4);
-};
-
-/// It packs a block of bools into a word, and visits its set bits.
-class SelectionOnCpu : InBlocks {
- public:
-  using InBlocks::InBlocks;
-
-  ir::Program build() && {
-    const Value first_digit = builder_.constant(int32, 0);
-    const ir::Variable place(pass_.only_counts ? builder_.constant(int64, 0) : start_of(first_digit));
-    builder_.loop(begin_, end_, block, [&](Value first) {
-      const Value is_set = block_at(first) != 0;
-      if (pass_.only_counts)
-        return place.set(place.get() + convert(sum(convert(is_set, uint8), block), int64));
-      const Value halves =
-          convert(sum(convert(is_set, uint32) << (builder_.lane_numbers(uint32, block) & 31), 32), uint64);
-      const ir::Variable left(slice(halves, 0, 1) | slice(halves, 1, 1) << 32);
-      builder_.loop_while(
-          [&] { return (left.get() != 0) & (place.get() < limit_); },
-          [&] {
-            const Value bits = left.get(), lane = bitcast(63 - leading_zeros(bits & (0 - bits)), int64);
-            builder_.store(payload_at(first + lane), at(moved_payload_, pass_.payload_dtype, place.get()));
-            place.set(place.get() + 1);
-            left.set(bits & (bits - 1));
-          });
-    });
-    if (pass_.only_counts) {
-      // The whole table is summed, so none of it is left unwritten.
-      builder_.store(place.get(), {entry(first_digit), 8});
-      builder_.store(end_ - begin_ - place.get(), {entry(first_digit + 1), 8});
-    }
-    return std::move(builder_).finish();
-  }
-
- private:
-  static Value sum(Value x, int lanes) { return Reduction{Operation::add, x.dtype()}.fold_lanes(x, lanes); }
 };
 
 /// A group sorts its tile in its scratch, so that it can write each digit's keys as one run. Sixteen counts
@@ -294,13 +248,13 @@ class OnGpu : Pass {
       keys[item] = builder_.load({bits_}, in(staged, bits_, source));
       places[item] =
           builder_.load({int64}, in(starts, int64, digit_of(keys[item]))) + convert(striped(item), int64);
-      kept[item] = is_real & (places[item] < limit_);
+      kept[item] = is_real;
       if (pass_.payload != Payload::none) payloads[item] = payload_at(in_row(source), kept[item]);
     }
     for (int item = 0; item < items; ++item) {
       if (pass_.moves_keys) builder_.store(keys[item], at(moved_keys_, bits_, places[item], kept[item]));
       if (payloads[item])
-        builder_.store(payloads[item], at(moved_payload_, pass_.payload_dtype, places[item], kept[item]));
+        builder_.store(payloads[item], at(moved_payload_, pass_.position_dtype, places[item], kept[item]));
     }
   }
 
@@ -318,8 +272,7 @@ std::int64_t tile_radix(RadixPass& pass, std::int64_t length, const Machine& mac
 }
 
 ir::Program schedule(const RadixPass& pass) {
-  if (pass.warps != 0) return OnGpu(pass).build();
-  return pass.selects ? SelectionOnCpu(pass).build() : OnCpu(pass).build();
+  return pass.warps != 0 ? OnGpu(pass).build() : OnCpu(pass).build();
 }
 
 }  // namespace twinfold::kernel

@@ -10,16 +10,14 @@
 namespace twinfold::kernel {
 
 struct RadixPass {
-  /// What travels with each key: its position, or a value.
+  /// Whether each key's first position travels with it, and whether an earlier pass has stored that.
   enum class Payload : std::uint8_t { none, made, carried };
 
   DType dtype = bool_;
-  DType payload_dtype = int64;
+  DType position_dtype = int64;
   Payload payload = Payload::none;
   bool moves_keys = true;
   bool only_counts = false;
-  /// The keys are bools, and only the payloads of those that come first are kept.
-  bool selects = false;
   /// A CPU's tile is a whole row, which it counts for itself. There is no table.
   bool counts_itself = false;
   /// 0 on a CPU.
@@ -31,8 +29,6 @@ struct RadixPass {
 /// The kernels' words, in their order. See `sort_key` for `flip`.
 struct RadixArguments {
   std::int64_t length, tiles, tile_length, shift, flip;
-  /// How many elements are kept.
-  std::int64_t limit;
   const std::byte *keys, *payload, *table, *moved_keys, *moved_payload;
 };
 

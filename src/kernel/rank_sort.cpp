@@ -8,6 +8,8 @@ namespace {
 using ir::Space;
 using ir::Value;
 
+constexpr std::int64_t longest_row = 512;
+
 class RankSchedule {
  public:
   explicit RankSchedule(const RankSort& sort)
@@ -30,13 +32,30 @@ class RankSchedule {
   }
   Value key_of(Value bits) const { return sort_key(bits, sort_.dtype, flip_); }
 
-  /// The ranks of the keys at some positions of a row, whose other keys `key_at` gives.
-  Value ranks_of(Value keys, Value positions, const std::function<Value(Value)>& key_at) {
-    const ir::Variable ranks(builder_.constant(keys.dtype(), 0, keys.lanes()));
-    builder_.loop(0, length_, 1, [&](Value position) {
-      const Value other = key_at(position), is_earlier = convert(position, keys.dtype()) < positions;
-      ranks.set(ranks.get() + convert((other < keys) | ((other == keys) & is_earlier), keys.dtype()));
-    });
+  /// The ranks of the keys at consecutive positions of a row, whose other keys `key_at` gives.
+  Value ranks_of(Value keys, Value first, const std::function<Value(Value)>& key_at) {
+    const DType dtype = keys.dtype();
+    const ir::Variable ranks(builder_.constant(dtype, 0, keys.lanes()));
+    const auto count = [&](ir::Term begin, Value end,
+                           const std::function<Value(Value other, Value position)>& comes_first) {
+      builder_.loop(begin, end, 1, [&](Value position) {
+        ranks.set(ranks.get() + convert(comes_first(key_at(position), position), dtype));
+      });
+    };
+    const auto by_key_and_position = [&](Value other, Value position) {
+      const Value own = convert(first, dtype) + builder_.lane_numbers(dtype, keys.lanes());
+      return (other < keys) | ((other == keys) & (convert(position, dtype) < own));
+    };
+    if (sort_.lanes == 0) {
+      count(0, length_, by_key_and_position);
+      return ranks.get();
+    }
+    // Outside the lanes' own positions, one comparison settles it.
+    const Value end = minimum(first + keys.lanes(), length_);
+    count(0, first, [&](Value other, Value) { return keys < other; });
+    ranks.set(convert(first, dtype) - ranks.get());
+    count(first, end, by_key_and_position);
+    count(end, length_, [&](Value other, Value) { return other < keys; });
     return ranks.get();
   }
 
@@ -52,30 +71,26 @@ class RankSchedule {
       const auto key_at = [&](Value other) {
         return key_of(builder_.load({bits_}, at(keys_, bits_, row_start + other)));
       };
-      const Value key = key_at(position);
-      move(row_start, position, ranks_of(key, convert(position, key.dtype()), key_at));
+      move(row_start, position, ranks_of(key_at(position), position, key_at));
     });
   }
 
   void sort_row(Value row_start) {
     // A CPU compares signed lanes in one instruction.
     const DType wide = itemsize(bits_) == 8 ? int64 : int32;
-    const std::int64_t bytes = (longest_ranked_row(sort_.dtype) + sort_.lanes) * itemsize(wide);
+    const std::int64_t bytes = (longest_row + sort_.lanes) * itemsize(wide);
     const Value keys = builder_.scratch(Space::local, bytes), ranks = builder_.scratch(Space::local, bytes);
     const auto in = [&](Value array, Value position) {
       return ir::Access{array + position * itemsize(wide), itemsize(wide), Space::local};
     };
-    const auto positions_from = [&](Value first) {
-      return convert(first, wide) + builder_.lane_numbers(wide, sort_.lanes);
-    };
     builder_.loop(0, length_, sort_.lanes, [&](Value first) {
-      const Value is_real = positions_from(first) < convert(length_, wide);
+      const Value is_real = builder_.lane_numbers(wide, sort_.lanes) < convert(length_ - first, wide);
       const Value key =
           key_of(builder_.load({bits_, sort_.lanes}, at(keys_, bits_, row_start + first, is_real)));
       builder_.store(bitcast(key ^ sign_bit(wide), wide), in(keys, first));
     });
     builder_.loop(0, length_, sort_.lanes, [&](Value first) {
-      builder_.store(ranks_of(builder_.load({wide, sort_.lanes}, in(keys, first)), positions_from(first),
+      builder_.store(ranks_of(builder_.load({wide, sort_.lanes}, in(keys, first)), first,
                               [&](Value other) { return builder_.load({wide}, in(keys, other)); }),
                      in(ranks, first));
     });
@@ -92,9 +107,19 @@ class RankSchedule {
 
 }  // namespace
 
+std::int64_t longest_ranked_row(DType dtype, const Machine& machine) {
+  const int passes = itemsize(dtype);
+  if (machine.is_gpu) return std::max(32, 24 * passes);
+  // A wider key takes more passes, but as many more comparisons.
+  return std::min<std::int64_t>(std::min(passes, 4) * machine.vector_bytes * 3, longest_row);
+}
+
 RankSort rank_sort_for(DType dtype, bool wants_positions, std::int64_t length, const Machine& machine) {
   const int native = machine.vector_bytes / std::max(itemsize(dtype), 4);
-  const int lanes = machine.is_gpu ? 0 : length <= native ? native : 2 * native;
+  const int lanes = machine.is_gpu                       ? 0
+                    : length <= native                   ? native
+                    : length <= std::int64_t{8} * native ? 2 * native
+                                                         : 4 * native;
   return {dtype, wants_positions, static_cast<std::uint8_t>(lanes)};
 }
 

@@ -24,9 +24,7 @@ struct RankSortArguments {
 };
 
 /// Up to this length, comparing all pairs costs less than a table of digits for each row and pass.
-constexpr std::int64_t longest_ranked_row(DType dtype) {
-  return itemsize(dtype) < 4 ? 32 : 24 * itemsize(dtype);
-}
+std::int64_t longest_ranked_row(DType dtype, const Machine& machine);
 RankSort rank_sort_for(DType dtype, bool wants_positions, std::int64_t length, const Machine& machine);
 ir::Program schedule(const RankSort& sort);
 

@@ -35,7 +35,8 @@ class Schedule {
       stacks_.emplace_back();
       if (output.goes_down()) {
         stacks_.back().emplace(builder_, reduction_of(output), tiling.stack_levels,
-                               is_per_element(output) ? tiling.stack_columns : 1, tiling.register_levels);
+                               is_per_element(output) ? tiling.stack_columns : 1, tiling.register_levels,
+                               tiling.group_levels);
       } else if (output.kind == Output::Kind::scan_along && !tiling.is_single_chunk) {
         stacks_.back().emplace(builder_, reduction_of(output), row_stack_levels, tiling.rows);
       }
@@ -67,15 +68,9 @@ class Schedule {
     return nest_.operands[output.operand].column != Stride::zero;
   }
 
-  bool is_loaded(int operand) const {
-    return std::ranges::any_of(nest_.terms, [&](const Term& term) {
-      return term.kind == Term::Kind::load && term.source == operand;
-    });
-  }
-
   bool rewrites_row_operands() const {
     return tiling_.team_size > 1 && std::ranges::any_of(nest_.outputs, [&](const Output& output) {
-             return !is_per_element(output) && is_loaded(output.operand);
+             return !is_per_element(output) && nest_.loads(output.operand);
            });
   }
 
@@ -140,6 +135,9 @@ class Schedule {
       run_step(terms, first_row, number(0));
       return;
     }
+    if (tiling_.holds_columns)
+      terms.compute(site(first_row, column_begin_ + column_in_chunk(), Edge::masked),
+                    [&](int term) { return terms.spread(term) == Spread{.by_column = true}; });
     // Teams that share a warp or a barrier must take the same number of steps.
     const Value rows = tiling_.teams > 1 && (tiling_.team_size < warp_size || rewrites_row_operands())
                            ? arguments_.block_rows
@@ -162,7 +160,7 @@ class Schedule {
           rows, [&](int term) { return !terms.spread(term).by_column && terms.passes_before(term) <= pass; });
     }
     if (nest_.has_element_outputs())
-      for_each_tile(terms, row, /*aligns_stores=*/true, [&](const Site& at, Terms& inner, Value chunk_start) {
+      for_each_tile(terms, row, /*stores=*/true, [&](const Site& at, Terms& inner, Value chunk_start) {
         if (passes > 0) prefetch_next_rows(at, /*is_last_pass=*/true);
         emit_outputs(at, inner, per_element, step, chunk_start - column_begin_);
       });
@@ -185,11 +183,11 @@ class Schedule {
       return (column - column_begin_) >> floor_log2(tiling_.chunk());
     };
 
-    for_each_tile(terms, row, /*aligns_stores=*/false, [&](const Site& at, Terms& inner, Value chunk_start) {
+    for_each_tile(terms, row, /*stores=*/false, [&](const Site& at, Terms& inner, Value chunk_start) {
       if (pass == 1) prefetch_next_rows(at, /*is_last_pass=*/false);
       if (pass == 1 && tiling_.prefetch_bytes > 0)
         for (int operand = 0; operand < std::ssize(cursors_); ++operand)
-          if (is_loaded(operand))
+          if (nest_.loads(operand))
             at.tile().prefetch(cursors_[operand], number(tiling_.prefetch_bytes), 0, tiling_.rows);
       inner.compute(at, [&](int term) { return std::ranges::count(inputs, term) != 0; });
       for (std::size_t i = 0; i < reduced.size(); ++i)
@@ -325,14 +323,16 @@ class Schedule {
     }
   }
 
-  void for_each_tile(Terms& terms, Value row, bool aligns_stores, const TileBody& body) {
+  void for_each_tile(Terms& terms, Value row, bool stores, const TileBody& body) {
     Value begin = column_begin_, end = column_end_;
-    const Value lead = aligns_stores ? columns_past_cache_line(row) : Value{};
+    const Value lead = stores ? columns_past_cache_line(row) : Value{};
     if (lead) {
       begin = begin - lead;
       end = select(end < arguments_.columns, end - lead, end);
     }
     for_each_chunk(begin, end, [&](Value chunk_start) {
+      if (stores && tiling_.overlaps_last_tile)
+        chunk_start = minimum(chunk_start, maximum(end - tiling_.chunk(), begin));
       const Site at{tiling_,
                     {row, row_end_, chunk_start + column_in_chunk(), end, static_cast<bool>(lead)},
                     tiling_.always_masks ? Edge::masked : Edge::either};
@@ -355,7 +355,7 @@ class Schedule {
   }
 
   /// A line that was just loaded is in the cache anyway.
-  bool streams_to(int operand) const { return tiling_.streams && !is_loaded(operand); }
+  bool streams_to(int operand) const { return tiling_.streams && !tiling_.is_gpu && !nest_.loads(operand); }
 
   /// Streaming stores must fill whole cache lines, so tiles start this many columns early, if it can help.
   Value columns_past_cache_line(Value row) {
@@ -373,10 +373,10 @@ class Schedule {
   /// Several passes over the same rows would leave the memory idle, so the last asks for the next step's. The
   /// first takes half of that job, unless it asks for its own.
   void prefetch_next_rows(const Site& at, bool is_last_pass) {
-    if (!tiling_.streams) return;
+    if (!tiling_.streams || tiling_.is_gpu) return;
     const int half = tiling_.prefetch_bytes > 0 ? 0 : tiling_.rows / 2;
     for (int operand = 0; operand < std::ssize(cursors_); ++operand)
-      if (is_loaded(operand) && cursors_[operand].operand.row != Stride::zero)
+      if (nest_.loads(operand) && cursors_[operand].operand.row != Stride::zero)
         at.tile().prefetch(cursors_[operand], cursors_[operand].row_stride * tiling_.rows,
                            is_last_pass ? half : 0, is_last_pass ? tiling_.rows : half);
   }

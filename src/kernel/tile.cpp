@@ -182,8 +182,10 @@ Value Tile::load(const Cursor& cursor) const {
   std::vector<Value> parts;
   for (const Run& run : runs(cursor)) {
     for (const Run& piece : pieces_of(run)) {
-      const Value part =
-          load_values({operand.dtype, piece.lanes * operand.components}, access(operand, piece));
+      ir::Access source = access(operand, piece);
+      if (tiling_.is_gpu && tiling_.streams && spread_of(operand) == Spread{true, true})
+        source.space = ir::Space::streaming;
+      const Value part = load_values({operand.dtype, piece.lanes * operand.components}, source);
       parts.push_back(run.kind == Stride::reverse ? reverse(part) : part);
     }
   }

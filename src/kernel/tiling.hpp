@@ -27,8 +27,12 @@ struct Tiling {
   /// Levels in the stack of a reduction down the rows, and the most columns that a segment keeps there.
   int stack_levels = 0;
   int stack_columns = 0;
-  /// How many of those levels are in registers.
-  int register_levels = 0;
+  /// How many of those levels are in registers, and how many more in a GPU group's scratch.
+  std::uint8_t register_levels = 0, group_levels = 0;
+  /// What is the same in every row stays in registers from step to step.
+  bool holds_columns = false;
+  /// A row's last tile starts early enough to be whole, and so does some work again.
+  bool overlaps_last_tile = false;
   /// How far ahead along a row a reduction asks for its operands, in bytes.
   std::int16_t prefetch_bytes = 0;
   /// Of a CPU's vectors. A GPU has none.

@@ -59,7 +59,7 @@ void store_values(Value values, const ir::Access& access) {
 }
 
 Value Reduction::identity(ir::Builder& builder) const {
-  if (operation == Operation::add || operation == Operation::multiply)
+  if (operation != Operation::minimum && operation != Operation::maximum)
     return builder.constant(dtype, operation == Operation::multiply ? 1 : 0);
   if (dtype == bool_) return builder.constant(dtype, operation == Operation::minimum);
   // Conversion saturates, so this serves the integers too.
@@ -183,10 +183,17 @@ Team::Scanned Team::scan(const Reduction& reduction, Value x, int runs, int lane
   return {x, totals};
 }
 
-Stack::Stack(ir::Builder& builder, Reduction reduction, int levels, int slots, int register_levels)
+Stack::Stack(ir::Builder& builder, Reduction reduction, int levels, int slots, int register_levels,
+             int group_levels)
     : reduction_(reduction),
       level_bytes_(std::int64_t{slots} * itemsize(reduction.dtype)),
-      address_(builder.scratch(ir::Space::local, levels * level_bytes_)) {
+      address_(builder.scratch(ir::Space::local, levels * level_bytes_)),
+      group_levels_(group_levels),
+      piece_bytes_(static_cast<int>(std::min<std::int64_t>(level_bytes_, 16))) {
+  if (group_levels > 0)
+    group_address_ =
+        builder.scratch(ir::Space::group, group_levels * level_bytes_ * builder.program().group_size) +
+        convert(builder.thread_index() * piece_bytes_, int64);
   for (int level = 0; level < register_levels; ++level)
     registers_.emplace_back(broadcast(reduction.identity(builder), slots));
 }
@@ -197,10 +204,36 @@ ir::Access Stack::at(int lanes, Value level, ir::Term first_slot) const {
           std::min(lanes * bytes, ir::scratch_alignment), ir::Space::local};
 }
 
+ir::Access Stack::piece_at(ir::Term level, int piece) const {
+  ir::Builder& builder = address_.builder();
+  const Value before =
+      (coerce(builder, level, {int64}) - std::ssize(registers_)) * level_bytes_ + piece * piece_bytes_;
+  return {group_address_ + before * builder.program().group_size, piece_bytes_, ir::Space::group};
+}
+
+Value Stack::load_from_group(ir::Term level) const {
+  std::vector<Value> pieces;
+  for (int piece = 0; piece < level_bytes_ / piece_bytes_; ++piece)
+    pieces.push_back(
+        load_values({reduction_.dtype, piece_bytes_ / itemsize(reduction_.dtype)}, piece_at(level, piece)));
+  return concatenate(pieces);
+}
+
+void Stack::store_in_group(int level, Value value) const {
+  const int lanes = piece_bytes_ / itemsize(reduction_.dtype);
+  for (int piece = 0; piece * lanes < value.lanes(); ++piece)
+    store_values(slice(value, piece * lanes, lanes), piece_at(level, piece));
+}
+
 Value Stack::subtree(int lanes, Value level, ir::Term first_slot) const {
   ir::Access access = at(lanes, level, first_slot);
-  if (!registers_.empty()) access.mask = level >= std::ssize(registers_);
-  Value value = load_values({reduction_.dtype, lanes}, access);
+  const auto first_local = std::ssize(registers_) + group_levels_;
+  if (first_local > 0) access.mask = level >= first_local;
+  const ir::Variable loaded(load_values({reduction_.dtype, lanes}, access));
+  if (group_levels_ > 0)
+    level.builder().when((level >= std::ssize(registers_)) & (level < first_local),
+                         [&] { loaded.set(load_from_group(level)); });
+  Value value = loaded.get();
   for (int low = 0; low < std::ssize(registers_); ++low)
     value = select(level == low, registers_[low].get(), value);
   return value;
@@ -208,11 +241,15 @@ Value Stack::subtree(int lanes, Value level, ir::Term first_slot) const {
 
 void Stack::push_from(int first_level, Value value, Value turn, ir::Term first_slot) const {
   ir::Builder& builder = value.builder();
-  if (first_level < std::ssize(registers_)) {
-    const ir::Variable& held = registers_[first_level];
+  if (first_level < std::ssize(registers_) + group_levels_) {
+    const bool is_in_registers = first_level < std::ssize(registers_);
     builder.when(
-        (turn & 1 << first_level) == 0, [&] { held.set(value); },
-        [&] { push_from(first_level + 1, reduction_.combine(held.get(), value), turn, first_slot); });
+        (turn & 1 << first_level) == 0,
+        [&] { is_in_registers ? registers_[first_level].set(value) : store_in_group(first_level, value); },
+        [&] {
+          const Value held = is_in_registers ? registers_[first_level].get() : load_from_group(first_level);
+          push_from(first_level + 1, reduction_.combine(held, value), turn, first_slot);
+        });
     return;
   }
   const ir::Variable carry(value), level(builder.constant(int64, first_level));

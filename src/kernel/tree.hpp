@@ -9,7 +9,7 @@
 
 namespace twinfold::kernel {
 
-/// A reduction by `add`, `multiply`, `minimum` or `maximum`.
+/// A reduction by `add`, `multiply`, `bitwise_or`, `minimum` or `maximum`.
 struct Reduction {
   Operation operation;
   DType dtype;
@@ -69,8 +69,10 @@ class Team {
 /// turns. It has room for `slots` independent lanes, of which a value takes a run.
 class Stack {
  public:
-  /// The lowest `register_levels` stay out of memory. Each value must then take all the slots.
-  Stack(ir::Builder& builder, Reduction reduction, int levels, int slots, int register_levels = 0);
+  /// The lowest `register_levels` stay out of memory, and the next `group_levels` in the scratch of a GPU's
+  /// group. Each value must then take all the slots.
+  Stack(ir::Builder& builder, Reduction reduction, int levels, int slots, int register_levels = 0,
+        int group_levels = 0);
 
   /// Adds the value of turn number `turn`, counted from 0.
   void push(ir::Value value, ir::Value turn, ir::Term first_slot = 0) const {
@@ -83,11 +85,17 @@ class Stack {
  private:
   void push_from(int level, ir::Value value, ir::Value turn, ir::Term first_slot) const;
   ir::Access at(int lanes, ir::Value level, ir::Term first_slot) const;
+  /// A level in the group's scratch is cut into pieces, so that neighbouring threads' lie side by side.
+  ir::Access piece_at(ir::Term level, int piece) const;
+  ir::Value load_from_group(ir::Term level) const;
+  void store_in_group(int level, ir::Value value) const;
 
   Reduction reduction_;
   std::int64_t level_bytes_;
   ir::Value address_;
   std::vector<ir::Variable> registers_;
+  int group_levels_, piece_bytes_;
+  ir::Value group_address_;
 };
 
 /// Enough for the chunks of the longest row.

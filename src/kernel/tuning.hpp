@@ -1,4 +1,4 @@
-// The constants behind tiling.cpp and product.cpp, one table for each kind of machine.
+// The constants behind the tilings and products, one table for each kind of machine.
 #pragma once
 
 #include <cstdint>
@@ -63,8 +63,17 @@ struct GpuTuning {
   /// A block's partial result costs a row of scratch, which this keeps under 2%.
   int least_block_rows = 64;
   int stack_levels = 8;
-  /// The normal product of 2^16 x 4096 takes 0.71, 0.48 and 0.43 ms with 0, 32 and 64.
-  int stack_registers = 64;
+  /// Of a thread's 128 registers, those for its tile and for the lowest levels of its stacks.
+  int data_registers = 96;
+  int register_levels = 3;
+  /// More levels take this share of the scratch, which leaves the cache room for the loads in flight. The
+  /// normal product of 16384^2 takes 0.53, 0.47, 0.44 and 0.49 ms with none to three levels there.
+  double stack_scratch_share = 0.72;
+  /// A block's partial result costs as much as reading this many rows: the normal product of 2^16 x 4096
+  /// takes 370, 360 and 353 us in blocks of 64, 128 and 512. Idle multiprocessors leave their bandwidth to
+  /// the others, and so count for only this much.
+  double partial_result_rows = 3;
+  double idle_weight = 0.5;
   /// Rows that are folded before they reach the stack. With 2, that of 2^18 x 1024 takes 14% longer.
   /// Unaligned rows take half as many: the logistic gradient of 100003 x 1001 is a tenth quicker so.
   int fold_rows = 8;

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import DTYPES, assert_same, counting, data, is_simulated, run_python
+from support import DTYPES, assert_same, counting, data, host, is_simulated, put, run_python
 
 # Each takes a 2-D `x`, and a vector `i` of indices that suit either of its axes.
 READS = """
@@ -110,8 +110,9 @@ def test_sorting_is_stable_and_keeps_bits(dtype, device):
         (270, 3),
         (5, 32),
         (2, 95),
-        (2, 192),
-        (3, 321),
+        (2, 193),
+        (2, 384),
+        (2, 513),
         (1, 4000 if is_simulated(device) else 300_007),
     ):
         values = data(3, shape, dtype, special=True)
@@ -257,3 +258,26 @@ def test_searchsorted_agrees_with_numpy(dtypes, side, device):
         assert_same(
             np.asarray(found.to_device("cpu")), np.searchsorted(table[part], values[wanted], side=side)
         )
+
+
+@pytest.mark.parametrize(
+    ("dtype", "choices"),
+    [
+        ("float32", [-3, -0.0, 0, 1, 96, np.inf, np.nan]),
+        ("float64", [-2, -2 - 2**-40, -3]),
+        ("float16", [np.nan, np.inf]),
+        ("int64", [1 << 40, 3 << 40, 1 << 49]),
+        ("int32", [-256, -65536]),
+        ("uint16", [7]),
+    ],
+)
+def test_sorting_may_pass_over_the_digits_that_all_share(dtype, choices, device):
+    values = np.array(choices, dtype)[data(1, 4200, "uint16") % len(choices)]
+    assert_same(host(tw.argsort(put(values, device))), np.argsort(values, stable=True))
+
+
+@pytest.mark.parametrize("start", [0, 3])
+def test_a_long_mask_is_followed_from_any_address(start, device):
+    values = data(1, 110_003 if is_simulated(device) else 9_000_011, "int16")
+    mask = values > np.linspace(-40_000, 40_000, len(values))
+    assert_same(host(put(values, device)[start:][put(mask, device)[start:]]), values[start:][mask[start:]])

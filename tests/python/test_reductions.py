@@ -220,3 +220,31 @@ def test_a_result_lies_in_memory_as_numpys_does(name):
     for order, dtype, axis in itertools.product(itertools.permutations(range(3)), FLOATS, range(3)):
         x = np.ones((3, 4, 5), dtype).transpose(order)[::-1]
         assert getattr(tw, name)(tw.asarray(x), axis=axis).strides == getattr(np, name)(x, axis=axis).strides
+
+
+@pytest.mark.parametrize(
+    ("dtype", "count"),
+    [
+        ("int16", 2**15 - 1),
+        ("int16", 2**15),
+        ("float16", 2**15),
+        ("float32", 2**20 + 1),
+        ("uint8", 2**23 - 1),
+        ("uint8", 2**23),
+    ],
+)
+def test_positions_of_extremes_where_their_method_changes(dtype, count, device):
+    if is_simulated(device) and count > 2**15:
+        pytest.skip("it would take minutes to interpret")
+    for place in 0, count - 1:
+        values = np.ones(count, dtype)
+        values[place], values[count - 1 - place] = 2, 0
+        x = put(values, device)
+        assert (int(tw.argmax(x)), int(tw.argmin(x))) == (place, count - 1 - place)
+
+
+@pytest.mark.parametrize("shape", [(67, 16384), (259, 8191), (70_001, 300)], ids=str)
+def test_a_normal_product_whose_stack_fills_registers_and_scratch(shape, gpu):
+    a, x = data(1, (min(shape[0], 67) if is_simulated(gpu) else shape[0], shape[1])), data(2, shape[1])
+    product = tw.fuse(lambda a, x: a.T @ (a @ x))
+    assert_same(host(product(put(a, gpu), put(x, gpu))), product(a, x))

@@ -133,7 +133,11 @@ class SimulatedGpu final : public runtime::Backend {
   }
 
   /// So few processors and so little cache that small arrays are split and streamed as large ones are.
-  Machine machine_{.is_gpu = true, .vector_bytes = 16, .processors = 3, .cache_bytes = 256 << 10};
+  Machine machine_{.is_gpu = true,
+                   .vector_bytes = 16,
+                   .processors = 3,
+                   .cache_bytes = 256 << 10,
+                   .group_scratch_bytes = 227 << 10};
   std::mutex mutex_;
   /// By the address of their end.
   std::map<std::uintptr_t, std::span<std::byte>> allocations_;

@@ -51,7 +51,8 @@ class CudaBackend final : public Backend {
     machine_ = {.is_gpu = true,
                 .vector_bytes = 16,
                 .processors = driver.attribute(handle, DeviceAttribute::multiprocessors),
-                .cache_bytes = driver.attribute(handle, DeviceAttribute::l2_cache_bytes)};
+                .cache_bytes = driver.attribute(handle, DeviceAttribute::l2_cache_bytes),
+                .group_scratch_bytes = driver.attribute(handle, DeviceAttribute::max_shared_bytes)};
     driver.device_get_name(name_.data(), static_cast<int>(name_.size()), handle);
     driver.device_total_memory(&capacity_, handle);
   }

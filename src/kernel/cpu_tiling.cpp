@@ -1,0 +1,105 @@
+// Cutting a nest up for a CPU's vectors, caches and threads.
+#include <algorithm>
+
+#include "kernel/profile.hpp"
+#include "kernel/tuning.hpp"
+
+namespace twinfold::kernel {
+namespace {
+
+/// Whether doing a tile's work twice would do no harm.
+bool can_repeat(const Nest& nest) {
+  return std::ranges::all_of(nest.outputs, [&](const Output& output) {
+    return output.kind == Output::Kind::plain && !nest.loads(output.operand);
+  });
+}
+
+Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, const Machine& machine) {
+  const CpuTuning& tuning = cpu_tuning;
+  const int native = machine.vector_bytes / profile.widest_term;
+  const bool reduces = profile.reduces_along || profile.reduces_down;
+  const bool is_cheap = profile.cost <= tuning.cheap_cost;
+  const bool is_crowded = profile.cost + profile.row_cost > tuning.crowded_cost ||
+                          std::ssize(nest.operands) > tuning.crowded_operands;
+  const int vectors =
+      reduces && is_cheap ? tuning.reduction_vectors : tuning.map_vectors / (is_crowded ? 2 : 1);
+  const int most = profile.strided == 0
+                       ? 1024
+                       : fit(floor_pow2(ceil_div(tuning.strided_elements, profile.strided)), 8, 64);
+  const int tile = std::min(fit(vectors / ceil_pow2(profile.components), 1, vectors) * native, most);
+
+  Tiling tiling{.register_bytes = static_cast<std::uint8_t>(machine.vector_bytes)};
+  if (profile.transposes && !reduces && sizes.rows * sizes.columns >= tuning.least_turned_elements &&
+      std::min(sizes.rows, sizes.columns) >= 8) {
+    tiling.rows = tiling.lanes = std::min(native, profile.scattered > 1                ? 4
+                                                  : is_cheap && profile.scattered == 0 ? 16
+                                                                                       : 8);
+  } else {
+    const bool takes_rows = reduces && nest.has_rows && (profile.reduces_down || sizes.rows >= 4);
+    const int longest = takes_rows && (is_cheap || profile.reduces_down)
+                            ? std::clamp(native, tile / tuning.tile_rows, tile)
+                            : tile;
+    tiling.is_single_chunk = nest.has_rows && sizes.columns <= longest;
+    tiling.lanes =
+        tiling.is_single_chunk ? fit(sizes.columns, std::min({native, 16, longest}), longest) : longest;
+    tiling.always_masks = tiling.is_single_chunk && sizes.columns != tiling.lanes;
+    tiling.rows = takes_rows ? std::min(tile / tiling.lanes, 16) : 1;
+  }
+  tiling.splits_edges = is_cheap && !tiling.is_single_chunk && profile.components == 1;
+  const double bytes = static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes;
+  tiling.streams =
+      !tiling.is_single_chunk && bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
+
+  // AVX2 masks narrow lanes by a loop. Streaming stores must stay on their cache lines.
+  tiling.overlaps_last_tile = nest.has_rows && !tiling.is_single_chunk && !tiling.streams && can_repeat(nest);
+  const bool has_long_passes = tiling.rows > 1 && nest.has_element_outputs() &&
+                               sizes.columns * profile.widest_operand >= 2 * tuning.prefetch_bytes;
+  tiling.prefetch_bytes = tiling.streams && !has_long_passes ? tuning.prefetch_bytes : 0;
+  return tiling;
+}
+
+}  // namespace
+
+Cut cut_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bool has_whole_rows,
+                const Machine& machine) {
+  const CpuTuning& tuning = cpu_tuning;
+  Cut cut{tile_for_cpu(nest, profile, sizes, machine), {}};
+  auto& [tiling, division] = cut;
+
+  const double operations = 1.0 * std::max(profile.cost, 1) * profile.widest_term / machine.vector_bytes +
+                            profile.row_cost / static_cast<double>(tiling.rows * sizes.columns);
+  const double element_ns = profile.bytes / tuning.bytes_per_ns + operations / tuning.operations_per_ns;
+  const std::int64_t elements = sizes.outer * sizes.rows * sizes.columns;
+  const bool is_long = static_cast<double>(elements) * element_ns > tuning.parallel_ns;
+  // Long runs suit the hardware's prefetchers, so a large job gets larger groups.
+  const std::int64_t grain = std::max({floor_pow2(static_cast<std::int64_t>(tuning.group_ns / element_ns)),
+                                       floor_pow2(elements / (std::int64_t{32} * machine.processors)),
+                                       std::int64_t{tiling.chunk()}});
+  const std::int64_t item =
+      nest.reuses_blocks ? std::min<std::int64_t>(grain, tuning.reused_elements) : grain;
+  division.is_parallel = is_long;
+
+  tiling.is_segmented = !has_whole_rows && !tiling.is_single_chunk;
+  const bool tiles_squares = tiling.rows > 1 && !profile.reduces_along && !profile.reduces_down;
+  division.segment_columns = !tiling.is_segmented   ? sizes.columns
+                             : profile.reduces_down ? tuning.column_segment
+                             : tiles_squares        ? tuning.transpose_side
+                             : is_long              ? item
+                                                    : std::max(sizes.columns, item);
+  const std::int64_t row_elements = std::min(division.segment_columns, sizes.columns);
+  division.block_rows = std::max<std::int64_t>(floor_pow2(item / row_elements), tiling.rows);
+  if (tiles_squares) division.block_rows = tuning.transpose_side;
+  if (profile.reduces_down) {
+    tiling.stack_levels = tuning.stack_levels;
+    tiling.stack_columns = tiling.is_single_chunk ? tiling.lanes
+                           : row_elements <= tuning.column_segment
+                               ? tuning.column_segment
+                               : static_cast<int>(tuning.widest_fused_row);
+    const std::int64_t most = std::int64_t{tiling.rows} << (tuning.stack_levels - 1);
+    division.block_rows = is_long ? fit(division.block_rows, 64, most) : most;
+  }
+  division.items_per_group = ceil_div(grain, std::min(division.block_rows, sizes.rows) * row_elements);
+  return cut;
+}
+
+}  // namespace twinfold::kernel
