@@ -92,9 +92,13 @@ class Array {
 
   /// For Twinfold's own use. The constructor takes over one reference.
   explicit Array(graph::View* view) noexcept : view_(view) {}
-  graph::View& view() const;
+  graph::View& view() const {
+    if (view_ == nullptr) refuse_nothing();
+    return *view_;
+  }
 
  private:
+  [[noreturn]] static void refuse_nothing();
   static void release(graph::View* view) noexcept;
 
   graph::View* view_ = nullptr;

@@ -13,12 +13,21 @@
 namespace twinfold::python {
 namespace {
 
+/// Freed objects, kept for the next operators under the GIL.
+struct {
+  std::array<ArrayObject*, 64> objects;
+  std::size_t count = 0;
+} spares;
+
 void deallocate(PyObject* self) {
   auto* const object = reinterpret_cast<ArrayObject*>(self);
   if (object->weak_references != nullptr) PyObject_ClearWeakRefs(self);
   Py_XDECREF(object->standing_export);
   if (!is_exiting()) std::destroy_at(&object->array);
-  PyObject_Free(self);
+  if (spares.count < spares.objects.size())
+    spares.objects[spares.count++] = object;
+  else
+    PyObject_Free(self);
   Py_DECREF(array_type);
 }
 
@@ -38,7 +47,9 @@ PyGetSetDef property(const char* name, const char* doc) {
 PyTypeObject* array_type;
 
 nb::object to_python(Array array) {
-  auto* const object = PyObject_New(ArrayObject, array_type);
+  auto* const object = spares.count == 0 ? PyObject_New(ArrayObject, array_type)
+                                         : reinterpret_cast<ArrayObject*>(PyObject_Init(
+                                               &spares.objects[--spares.count]->header, array_type));
   if (object != nullptr) {
     std::construct_at(&object->array, std::move(array));
     object->standing_export = nullptr;

@@ -22,10 +22,8 @@ void Array::release(graph::View* view) noexcept {
   delete view;
 }
 
-graph::View& Array::view() const {
-  if (view_ == nullptr)
-    fail<ValueError>("this Array refers to nothing: it was never assigned, or was moved from");
-  return *view_;
+void Array::refuse_nothing() {
+  fail<ValueError>("this Array refers to nothing: it was never assigned, or was moved from");
 }
 
 const Shape& Array::shape() const { return view().layout->shape; }

@@ -62,9 +62,9 @@ class Call {
 
   void convert(std::size_t i, const Operand& operand, DType dtype) {
     if (const Array* array = operand.array()) {
-      if (array->dtype() != dtype) array = &(converted_[i] = api::as_dtype(*array, dtype));
+      if (api::dtype_of(operand) != dtype) array = &(converted_[i] = api::as_dtype(*array, dtype));
       inputs_[i] = array->view().input();
-    } else if (operand.scalar().is_weak() && !operand.scalar().fits(dtype)) {
+    } else if (is_integer(dtype) && operand.scalar().is_weak() && !operand.scalar().fits(dtype)) {
       fail<OverflowError>("{}: the integer {} is out of bounds for {}", operation_.name,
                           to_string(operand.scalar()), dtype);
     } else {
@@ -89,7 +89,7 @@ api::Signature check(Operation operation, std::span<const Operand> operands) {
 /// Whether an operand in outside memory needs a conversion, which must not be stored by itself.
 bool converts_volatile(std::span<const Operand> operands, DType computed) {
   return std::ranges::any_of(operands, [&](const Operand& operand) {
-    return operand.array() != nullptr && operand.array()->dtype() != computed &&
+    return operand.array() != nullptr && api::dtype_of(operand) != computed &&
            operand.array()->view().storage->is_volatile();
   });
 }

@@ -39,9 +39,10 @@ FusedCall::~FusedCall() {
 void FusedCall::borrow(const Array& argument) {
   const graph::Ref<graph::Storage>& storage = argument.view().storage;
   const graph::Lock lock;
-  if (calls.borrowed.size() == first_borrowed_) start_ = graph::backlog().next_sequence;
+  auto& borrowed = calls.borrowed;
+  if (borrowed.size() == first_borrowed_) start_ = graph::backlog().next_sequence;
   engine::begin_loan(*storage);
-  calls.borrowed.push_back(storage);
+  borrowed.push_back(storage);
   borrows_outside_memory_ = borrows_outside_memory_ || storage->is_exposed();
 }
 

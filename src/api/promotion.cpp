@@ -12,6 +12,18 @@ bool is_weak(const Operand& operand) { return operand.array() == nullptr && oper
 /// Bool, then integers, then floats.
 int category(DType dtype) { return is_floating(dtype) ? 2 : is_integer(dtype) ? 1 : 0; }
 
+/// The usual case, in which nothing is promoted: floats of one dtype, and weak numbers.
+std::optional<DType> sole_float(std::span<const Operand> operands) {
+  std::optional<DType> found;
+  for (const Operand& operand : operands) {
+    if (is_weak(operand)) continue;
+    const DType dtype = api::dtype_of(operand);
+    if (found ? dtype != *found : !is_floating(dtype)) return {};
+    found = dtype;
+  }
+  return found;
+}
+
 }  // namespace
 
 DType result_type(std::span<const Operand> operands) {
@@ -33,7 +45,9 @@ DType result_type(std::span<const Operand> operands) {
 }
 
 api::Signature api::signature_of(const OperationInfo& operation, std::span<const Operand> operands) {
-  const DType common = result_type(operands.subspan(operation.rule == TypeRule::selection ? 1 : 0));
+  const std::span promoted = operands.subspan(operation.rule == TypeRule::selection ? 1 : 0);
+  const std::optional<DType> sole = sole_float(promoted);
+  const DType common = sole ? *sole : result_type(promoted);
   const auto same = [](DType dtype) { return Signature{dtype, dtype}; };
   switch (operation.rule) {
     case TypeRule::any:

@@ -1,6 +1,7 @@
 // The dtypes of an element-wise operation, by NEP 50.
 #pragma once
 
+#include "graph/storage.hpp"
 #include "twinfold/array.hpp"
 #include "twinfold/operation.hpp"
 
@@ -16,7 +17,7 @@ struct Signature {
 Signature signature_of(const OperationInfo& operation, std::span<const Operand> operands);
 
 inline DType dtype_of(const Operand& operand) {
-  return operand.array() != nullptr ? operand.array()->dtype() : operand.scalar().dtype();
+  return operand.array() != nullptr ? operand.array()->view().layout->dtype : operand.scalar().dtype();
 }
 
 }  // namespace twinfold::api

@@ -188,7 +188,7 @@ void finish_jobs() {
 
 Submission::Submission() {
   // Neither a forked child nor the end of the process may find a job half done.
-  graph::before_fork(wait_before_fork);
+  graph::Lock::before_fork(wait_before_fork);
   arrange_to_finish_at_exit();
   while (jobs.size() >= most_jobs) finish(jobs.front());
   submission = this;

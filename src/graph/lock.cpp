@@ -1,9 +1,10 @@
 #include "graph/lock.hpp"
 
+#include <linux/futex.h>
 #include <pthread.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
-#include <atomic>
-#include <mutex>
 #include <vector>
 
 #include "core/blocking.hpp"
@@ -11,61 +12,51 @@
 namespace twinfold::graph {
 namespace {
 
-constinit std::mutex mutex;
-/// A thread-local count would cost a call into the dynamic linker for each operator.
-constinit std::atomic<void*> holder = nullptr;
-int depth = 0;
 void (*prepare_for_fork)() = nullptr;
-
 // Never destroyed, like all state here: global arrays may outlive it otherwise.
 auto& dropped_owners = *new std::vector<std::shared_ptr<const void>>;
 
-void acquire() {
-  if (mutex.try_lock()) return;
-  const Blocking blocking;
-  mutex.lock();
-}
-
-void acquire_for_fork() {
-  acquire();
-  if (prepare_for_fork != nullptr) prepare_for_fork();
-}
-
-// A child process must not inherit the lock from a thread that it does not have.
-const int fork_handlers = pthread_atfork(acquire_for_fork, [] { mutex.unlock(); }, [] { mutex.unlock(); });
-
 }  // namespace
 
-Lock::Lock() {
-  if (!is_held_by_this_thread()) {
-    acquire();
-    holder.store(__builtin_thread_pointer(), std::memory_order_relaxed);
-  }
-  ++depth;
+constinit std::atomic<Lock::State> Lock::state_ = free;
+constinit std::atomic<void*> Lock::holder_ = nullptr;
+constinit bool Lock::has_dropped_owners_ = false;
+
+// A child process must not inherit the lock from a thread that it does not have.
+const int Lock::fork_handlers_ = pthread_atfork(
+    [] {
+      acquire();
+      if (prepare_for_fork != nullptr) prepare_for_fork();
+    },
+    release, release);
+
+void Lock::wait() {
+  const Blocking blocking;
+  while (state_.exchange(contended, std::memory_order_acquire) != free)
+    syscall(SYS_futex, &state_, FUTEX_WAIT_PRIVATE, contended, nullptr);
 }
 
-Lock::~Lock() {
-  if (--depth != 0) return;
-  holder.store(nullptr, std::memory_order_relaxed);
+void Lock::wake() { syscall(SYS_futex, &state_, FUTEX_WAKE_PRIVATE, 1); }
+
+void Lock::release_with_owners() {
   // One at a time, so that the list keeps its capacity and an owner may use Twinfold as it goes.
-  while (!dropped_owners.empty()) {
+  while (has_dropped_owners_) {
     std::shared_ptr<const void> owner = std::move(dropped_owners.back());
     dropped_owners.pop_back();
-    const bool was_last = dropped_owners.empty();
-    mutex.unlock();
+    const bool has_more = has_dropped_owners_ = !dropped_owners.empty();
+    release();
     owner.reset();
-    if (was_last) return;
+    if (!has_more) return;
     acquire();
   }
-  mutex.unlock();
+  release();
 }
 
-bool Lock::is_held_by_this_thread() {
-  return holder.load(std::memory_order_relaxed) == __builtin_thread_pointer();
+void Lock::before_fork(void (*prepare)()) { prepare_for_fork = prepare; }
+
+void Lock::drop_afterwards(std::shared_ptr<const void> owner) {
+  dropped_owners.push_back(std::move(owner));
+  has_dropped_owners_ = true;
 }
-
-void before_fork(void (*prepare)()) { prepare_for_fork = prepare; }
-
-void release_after_unlock(std::shared_ptr<const void> owner) { dropped_owners.push_back(std::move(owner)); }
 
 }  // namespace twinfold::graph

@@ -100,7 +100,7 @@ void Node::destroy(Node* node) {
       if (Node* source = input.node.release(); source != nullptr && --source->references == 0)
         enqueue(source);
     count_retained(*current, -1);
-    if (current->buffer.owner) release_after_unlock(std::move(current->buffer.owner));
+    if (current->buffer.owner) Lock::drop_afterwards(std::move(current->buffer.owner));
     delete current;
   }
 }

@@ -18,13 +18,14 @@ int vector_lanes(const Nest& nest, const Profile& profile, const Machine& machin
   return can_vectorise ? lanes : 1;
 }
 
-/// The scalars that a thread holds for each element: those that change from row to row, or else the others.
-int held_scalars(const Nest& nest, bool by_row) {
-  int held = 0;
-  for (const Operand& operand : nest.operands)
-    if (operand.column != Stride::zero && (operand.row != Stride::zero || !nest.has_rows) == by_row)
-      held += operand.components;
-  return held;
+/// The scalars that a thread loads for each element: those that change from row to row, or else the others.
+int loaded_scalars(const Nest& nest, bool by_row) {
+  int count = 0;
+  for (int i = 0; i < std::ssize(nest.operands); ++i)
+    if (const Operand& operand = nest.operands[i];
+        nest.loads(i) && operand.column != Stride::zero && (operand.row != Stride::zero) == by_row)
+      count += operand.components;
+  return count;
 }
 
 /// The registers that a thread needs for one value in each of its columns.
@@ -34,7 +35,11 @@ int row_registers(const Tiling& tiling, const Profile& profile) {
 
 /// How many elements a reducing thread holds.
 int reduction_tile(const Nest& nest, const Profile& profile, int lanes, std::int64_t columns) {
-  const int held = held_scalars(nest, /*by_row=*/true);
+  const auto is_held = [&](const Operand& operand) {
+    return operand.column != Stride::zero && (operand.row != Stride::zero || !nest.has_rows);
+  };
+  int held = 0;
+  for (const Operand& operand : nest.operands) held += is_held(operand) ? operand.components : 0;
   const int most = gpu_tuning.reduction_bytes / std::max(profile.widest_term, 4);
   const bool is_halved = !profile.reduces_down &&
                          columns <= most / 2 * (lanes == 1 ? gpu_tuning.largest_team : gpu_tuning.group_size);
@@ -79,7 +84,7 @@ Tiling tile_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes
                            is_wide ? tuning.largest_team : tuning.group_size);
     tiling.runs = static_cast<int>(row_runs / tiling.team_size);
     tiling.rows = nest.has_rows ? fit(runs / tiling.runs, 1, 8) : 1;
-    const int held = held_scalars(nest, /*by_row=*/true) * row_registers(tiling, profile);
+    const int held = loaded_scalars(nest, /*by_row=*/true) * row_registers(tiling, profile);
     if (profile.reduces_down && profile.cost <= tuning.cheap_cost && 3 * held <= tuning.data_registers)
       tiling.rows = std::max(tiling.rows, 2);
   }
@@ -107,8 +112,8 @@ void place_stacks(const Nest& nest, const Profile& profile, const Machine& machi
   tiling.stack_levels = tuning.stack_levels;
   tiling.stack_columns = tiling.width();
   const int row = row_registers(tiling, profile);
-  int spare = tuning.data_registers - held_scalars(nest, /*by_row=*/true) * row * tiling.rows;
-  const int columns = held_scalars(nest, /*by_row=*/false) * row;
+  int spare = tuning.data_registers - loaded_scalars(nest, /*by_row=*/true) * row * tiling.rows;
+  const int columns = loaded_scalars(nest, /*by_row=*/false) * row;
   tiling.holds_columns = columns > 0 && columns <= spare;
   if (tiling.holds_columns) spare -= columns;
 
@@ -134,10 +139,10 @@ std::int64_t block_rows(const Tiling& tiling, std::int64_t rows, std::int64_t te
   // empty.
   const std::int64_t places = std::int64_t{machine.processors} * tiling.resident_groups * tiling.teams;
   const auto loss = [&](std::int64_t length) {
-    const std::int64_t items = teams * ceil_div(rows, length);
+    const std::int64_t waves = ceil_div(teams * ceil_div(rows, length), places);
     return tuning.partial_result_rows / static_cast<double>(length) +
-           tuning.idle_weight * static_cast<double>(ceil_div(items, places) * places) /
-               static_cast<double>(items);
+           tuning.idle_weight * static_cast<double>(waves * places * length) /
+               static_cast<double>(teams * rows);
   };
   std::int64_t best = least;
   for (std::int64_t length = 2 * least; length <= most; length *= 2)
