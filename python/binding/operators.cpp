@@ -26,9 +26,16 @@ nb::object try_apply(Operation operation, Objects objects, nb::handle out = {}) 
   std::array<Array, 3> wrapped;
   std::array<Operand, 3> storage{false, false, false};
   for (std::size_t i = 0; i < objects.size(); ++i) {
-    const std::optional<Operand> operand = find_operand(objects[i], wrapped[i]);
-    if (!operand) return {};
-    storage[i] = *operand;
+    // The commonest are made in place. Copying one whole, just after its fields were written, stalls.
+    if (is_array(objects[i])) {
+      std::construct_at(&storage[i], array_of(objects[i]));
+    } else if (PyFloat_CheckExact(objects[i])) {
+      std::construct_at(&storage[i], PyFloat_AS_DOUBLE(objects[i]));
+    } else if (const std::optional<Operand> operand = find_operand(objects[i], wrapped[i])) {
+      storage[i] = *operand;
+    } else {
+      return {};
+    }
   }
   const std::span operands(storage.data(), objects.size());
   if (!out.is_valid()) return to_python(twinfold::apply(operation, operands));

@@ -20,7 +20,7 @@ Ref<Storage> allocate(Device device, graph::LayoutRef layout) {
   return Ref(new Storage(graph::make_stored(device, std::move(layout), {data, std::move(memory), {}})));
 }
 
-Array compute(engine::Recipe recipe, bool is_scalar) {
+Array compute(engine::Recipe&& recipe, bool is_scalar) {
   if (recipe.layout->size == 0) return array_of(allocate(recipe.device, std::move(recipe.layout)));
   return array_of(engine::record(std::move(recipe)), is_scalar);
 }
@@ -36,7 +36,7 @@ Array view_of(const Array& x, const Shape& shape, const Dims& strides, std::int6
   return Array(view);
 }
 
-graph::Input input_of(Scalar number) {
+graph::Input input_of(const Scalar& number) {
   return {{}, graph::scalar_layout(number.dtype()), static_cast<std::int64_t>(number.bits())};
 }
 

@@ -16,11 +16,11 @@ Array array_of(graph::Ref<graph::Storage> storage, bool is_scalar = false);
 /// New memory, with unspecified elements.
 graph::Ref<graph::Storage> allocate(Device device, graph::LayoutRef layout);
 /// The result of a recipe, which unlike `engine::record` may be empty.
-Array compute(engine::Recipe recipe, bool is_scalar = false);
+Array compute(engine::Recipe&& recipe, bool is_scalar = false);
 /// Another view of an array's storage. `shift` is in bytes from its first element.
 Array view_of(const Array& x, const Shape& shape, const Dims& strides, std::int64_t shift = 0);
 
-graph::Input input_of(Scalar number);
+graph::Input input_of(const Scalar& number);
 /// The layout of an element-wise result of one operand.
 graph::LayoutRef result_layout(const graph::LayoutRef& operand, DType dtype);
 

@@ -47,8 +47,9 @@ class Call {
   const graph::SharedLayout& layout() const { return *layout_; }
   Device device() const { return device_; }
 
+  /// It takes the layout and the inputs.
   engine::Recipe recipe() {
-    return {graph::Form::apply, device_, layout_, std::span(inputs_).first(operation_.arity),
+    return {graph::Form::apply, device_, std::move(layout_), std::span(inputs_).first(operation_.arity),
             operation_.operation};
   }
 
@@ -115,7 +116,8 @@ Array apply(Operation operation, std::span<const Operand> operands) {
   const graph::Lock lock;
   const auto record = [&] {
     Call call(info(operation), operands, signature);
-    return api::compute(call.recipe(), call.layout().rank() == 0);
+    const bool is_scalar = call.layout().rank() == 0;
+    return api::compute(call.recipe(), is_scalar);
   };
   return converts_volatile(operands, signature.computed) ? api::as_one_operation(operands, record) : record();
 }

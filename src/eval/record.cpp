@@ -104,7 +104,7 @@ std::pair<Ref<Node>, bool> make_node(Recipe& recipe) {
 
 }  // namespace
 
-Ref<Storage> record(Recipe recipe) {
+Ref<Storage> record(Recipe&& recipe) {
   auto [node, is_urgent] = make_node(recipe);
   Ref<Storage> storage(new Storage(std::move(node)));
   if (is_urgent) {
@@ -114,7 +114,7 @@ Ref<Storage> record(Recipe recipe) {
   return storage;
 }
 
-void record_write(const graph::View& target, Recipe recipe) {
+void record_write(const graph::View& target, Recipe&& recipe) {
   Storage& storage = *target.storage;
   if (storage.current->depth >= max_depth) evaluate(*storage.current);
   auto [value, is_urgent] = make_node(recipe);

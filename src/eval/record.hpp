@@ -16,10 +16,10 @@ struct Recipe {
 };
 
 /// A new storage for the result.
-graph::Ref<graph::Storage> record(Recipe recipe);
+graph::Ref<graph::Storage> record(Recipe&& recipe);
 
 /// Writes the result, which has the dtype of `target` and broadcasts to it. If this throws, nothing is
 /// written.
-void record_write(const graph::View& target, Recipe recipe);
+void record_write(const graph::View& target, Recipe&& recipe);
 
 }  // namespace twinfold::engine
