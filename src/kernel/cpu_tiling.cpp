@@ -44,11 +44,17 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
         tiling.is_single_chunk ? fit(sizes.columns, std::min({native, 16, longest}), longest) : longest;
     tiling.always_masks = tiling.is_single_chunk && sizes.columns != tiling.lanes;
     tiling.rows = takes_rows ? std::min(tile / tiling.lanes, 16) : 1;
+    // Without AVX-512, two whole tiles that overlap cost less than one that is masked.
+    if (tiling.always_masks && is_cheap && !reduces && machine.vector_bytes < 64 && sizes.columns >= 8 &&
+        can_repeat(nest)) {
+      tiling.lanes = static_cast<int>(floor_pow2(sizes.columns));
+      tiling.is_single_chunk = tiling.always_masks = false;
+    }
   }
   tiling.splits_edges = is_cheap && !tiling.is_single_chunk && profile.components == 1;
   const double bytes = static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes;
-  tiling.streams =
-      !tiling.is_single_chunk && bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
+  tiling.streams = !tiling.is_single_chunk && (!nest.has_rows || sizes.columns > tile || tiling.rows > 1) &&
+                   bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
 
   // AVX2 masks narrow lanes by a loop. Streaming stores must stay on their cache lines.
   tiling.overlaps_last_tile = nest.has_rows && !tiling.is_single_chunk && !tiling.streams && can_repeat(nest);

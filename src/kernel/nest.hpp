@@ -58,6 +58,8 @@ struct Operand {
   std::uint8_t alignment = 1;
   Stride row = Stride::zero;
   Stride column = Stride::zero;
+  /// If not 0, the column stride in elements. It is so short that a CPU loads the gaps too, and drops them.
+  std::int8_t step = 0;
 
   int element_bytes() const { return itemsize(dtype) * components; }
   /// Whether its memory runs down the rows, while the nest runs along them.

@@ -39,6 +39,20 @@ Value load_mostly_uniform(ir::Type type, const ir::Access& access) {
   return values.get();
 }
 
+/// Every `step`-th element from an address on. Nothing beyond the first and the last is read.
+Value load_spaced(ir::Type type, Value address, int step) {
+  const int bytes = itemsize(type.dtype), length = std::abs(step),
+            last_part = (length - 1) * (type.lanes - 1);
+  if (step < 0) return reverse(load_spaced(type, address + (type.lanes - 1) * step * bytes, length));
+  std::vector<Value> parts;
+  for (int first = 0; first < last_part; first += type.lanes)
+    parts.push_back(load_values(type, {address + first * bytes}));
+  const int overlap = static_cast<int>(parts.size()) * type.lanes - last_part;
+  parts.push_back(load_values(type, {address + last_part * bytes}));
+  return shuffle(concatenate(parts), type.lanes,
+                 [&](int lane) { return lane * step + (lane * step < last_part + overlap ? 0 : overlap); });
+}
+
 /// `count` held to a range in which 32-bit lanes can compare against it.
 Value as_lane_count(Value count) { return convert(maximum(minimum(count, 1 << 20), 0), int32); }
 
@@ -181,6 +195,10 @@ Value Tile::load(const Cursor& cursor) const {
   const Operand& operand = cursor.operand;
   std::vector<Value> parts;
   for (const Run& run : runs(cursor)) {
+    if (operand.step != 0 && !run.mask && !goes_down(operand)) {
+      parts.push_back(load_spaced({operand.dtype, run.lanes}, run.address, operand.step));
+      continue;
+    }
     for (const Run& piece : pieces_of(run)) {
       ir::Access source = access(operand, piece);
       if (tiling_.is_gpu && tiling_.streams && spread_of(operand) == Spread{true, true})

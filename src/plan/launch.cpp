@@ -82,6 +82,7 @@ class NestBuilder {
     }
     for (int i = 0; i < std::ssize(references_); ++i) {
       nest_.operands.push_back(describe(references_[i], i < written));
+      if (!machine.is_gpu && i >= written) nest_.operands[i].step = short_step(references_[i]);
       if (machine.is_gpu && references_[i].buffer != none) align(nest_.operands[i], references_[i], buffers);
     }
   }
@@ -168,6 +169,16 @@ class NestBuilder {
     // What is written must be masked by row, even where there is only one.
     if (operand.row == Stride::zero && is_written) operand.row = Stride::any;
     return operand;
+  }
+
+  /// Such as that of one channel of an image.
+  std::int8_t short_step(const Reference& reference) const {
+    const std::int64_t stride = reference.access.strides[columns_], bytes = itemsize(reference.dtype),
+                       length = std::abs(stride);
+    const bool is_short = reference.buffer != none && reference.detour == Detour::no &&
+                          reference.components == 1 && stride % bytes == 0 && length > bytes &&
+                          length <= std::min<std::int64_t>(4 * bytes, 16);
+    return static_cast<std::int8_t>(is_short ? stride / bytes : 0);
   }
 
   /// A CPU's loads take any address, so only a GPU's kernels depend on this.

@@ -9,7 +9,7 @@ import pytest
 
 import reference
 import twinfold as tw
-from support import DTYPES, FLOATS, assert_same, bits_of, counting, data, host, put, special_values
+from support import DTYPES, FLOATS, assert_same, bits_of, counting, data, guarded, host, put, special_values
 from twinfold._operations import ARITIES, UFUNCS
 
 #: Correctly rounded, or exact. Any other row is a math function, which NumPy computes in its own way.
@@ -220,3 +220,12 @@ def test_simple_powers_are_exact(dtype, device):
     for exponent, expected in [(2, x * x), (1, x), (-1, 1 / x), (0.5, root)]:
         assert_same(put(x, device) ** exponent, expected, exponent)
         assert_same(put(x, device) ** tw.full(len(x), exponent, dtype, device=device), expected, exponent)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "float16", "float32", "int64"])
+@pytest.mark.parametrize("step", [2, 3, 4, -2, -3, -4])
+def test_a_short_step_reads_nothing_beyond_its_first_and_last_elements(dtype, step):
+    # `guarded` takes its side from the size.
+    for count in 256, 257, 512, 513:
+        values = data(1, (count - 1) * abs(step) + 1, dtype)
+        assert_same(np.asarray(tw.asarray(guarded(values)[::step]).copy()), values[::step])
