@@ -26,7 +26,11 @@ class FusedCall {
   void finish(std::span<const Array> outputs);
   /// The same, but leaves the work to go on in the background. `on_done` is called once, on any thread, with
   /// the work's error or with null.
-  void submit(std::span<const Array> outputs, std::function<void(std::exception_ptr)> on_done);
+  ///
+  /// A thread that is about to wait may call the result, if it is not empty, to do the work itself unless it
+  /// has begun. That saves waking two threads.
+  std::function<void()> submit(std::span<const Array> outputs,
+                               std::function<void(std::exception_ptr)> on_done);
 
   /// Whether an argument is in memory that others can touch.
   bool borrows_outside_memory() const { return borrows_outside_memory_; }
@@ -85,14 +89,14 @@ Future<T> future_of(FusedCall& call, std::shared_future<T> value) {
     }
   }
   const auto outcome = std::make_shared<Outcome<T>>();
-  call.submit(outputs, [outcome, value](std::exception_ptr error) {
+  outcome->accept_help(call.submit(outputs, [outcome, value](std::exception_ptr error) {
     outcome->finish_with([&]() -> T {
       // The function's own error comes first.
       value.get();
       if (error) std::rethrow_exception(error);
       return value.get();
     });
-  });
+  }));
   Loans loans;
   if (call.borrows_outside_memory()) loans.push_back(loan_until(outcome));
   return {outcome, std::move(loans)};

@@ -27,7 +27,11 @@ class Completion {
   /// Whether the thread that was to end it stayed behind in the parent of this process.
   bool is_lost_to_fork() const { return !is_done_ && generation_ != fork_generation(); }
 
+  /// See `FusedCall::submit`. Call it before the work has a future.
+  void accept_help(std::function<void()> help) { help_ = std::move(help); }
+
   void wait() {
+    if (may_help()) help_();
     if (std::unique_lock lock = lock_unless_done()) ended_.wait(lock, [&] { return is_done(); });
   }
 
@@ -48,6 +52,9 @@ class Completion {
   }
 
  private:
+  /// A waiter would also have to run the callbacks, which may need what it holds.
+  bool may_help() { return lock_unless_done() && help_ && callbacks_.empty(); }
+
   /// A forked child may have inherited the mutex locked, so it never takes it.
   std::unique_lock<std::mutex> lock_unless_done() {
     if (is_done_) return {};
@@ -61,20 +68,29 @@ class Completion {
   // Not `std::atomic::wait`, whose table of waiters each shared library has its own copy of.
   std::condition_variable ended_;
   std::vector<std::function<void()>> callbacks_;
+  std::function<void()> help_;
 };
 
 template <class T>
 struct Outcome : Completion {
-  /// Ends the work with what `produce` returns or throws.
+  /// Ends the work with what `produce` returns or throws. Nothing else here can fail.
   template <class Produce>
-  void finish_with(Produce&& produce) {
-    std::packaged_task<T()> task(std::forward<Produce>(produce));
-    value = task.get_future();
-    task();
+  void finish_with(Produce produce) {
+    try {
+      if constexpr (std::is_void_v<T>) {
+        produce();
+        promise.set_value();
+      } else {
+        promise.set_value(produce());
+      }
+    } catch (...) {
+      promise.set_exception(std::current_exception());
+    }
     finish();
   }
 
-  std::shared_future<T> value;
+  std::promise<T> promise;
+  std::shared_future<T> value = promise.get_future();
 };
 
 /// Each waits for some work when its last owner lets go of it.
@@ -120,7 +136,7 @@ class Future {
       }
     };
     auto outcome = std::make_shared<detail::Outcome<decltype(call())>>();
-    outcome_->on_done([outcome, call = std::move(call)] { outcome->finish_with(call); });
+    outcome_->on_done([outcome, call = std::move(call)]() mutable { outcome->finish_with(std::move(call)); });
     return twinfold::Future(outcome, loans_);
   }
 

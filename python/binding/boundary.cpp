@@ -132,8 +132,8 @@ nb::object Boundary::leave(nb::handle result) {
   return deliver(result);
 }
 
-void Boundary::submit(nb::handle result, std::function<void(std::exception_ptr)> on_done) {
-  call_.submit(outputs_of(result), std::move(on_done));
+std::function<void()> Boundary::submit(nb::handle result, std::function<void(std::exception_ptr)> on_done) {
+  return call_.submit(outputs_of(result), std::move(on_done));
 }
 
 nb::object Boundary::deliver(nb::handle result) {

@@ -43,7 +43,7 @@ class Boundary {
   /// Settles the call, and gives `result` as the caller should see it.
   nb::object leave(nb::handle result);
   /// The same in two steps: `submit` starts the work, and `deliver` follows once that is done.
-  void submit(nb::handle result, std::function<void(std::exception_ptr)> on_done);
+  std::function<void()> submit(nb::handle result, std::function<void(std::exception_ptr)> on_done);
   nb::object deliver(nb::handle result);
 
   /// For the call's other short lists, which then need no allocation.

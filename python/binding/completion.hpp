@@ -16,8 +16,10 @@ using OnDone = std::function<void(std::exception_ptr)>;
 ///
 /// If the work ends before `begin` returns, `on_done` is called from here, and what it raises reaches the
 /// caller. On the main thread that may be an interrupt.
-void start_work(const std::function<void(OnDone)>& begin, nb::handle on_done,
-                std::function<nb::object(const std::exception_ptr&)> outcome);
+///
+/// `begin` gives what `FusedCall::submit` does. The result is an object whose `help` method calls that.
+nb::object start_work(const std::function<std::function<void()>(OnDone)>& begin, nb::handle on_done,
+                      std::function<nb::object(const std::exception_ptr&)> outcome);
 void bind_completion(nb::module_& module);
 
 }  // namespace twinfold::python

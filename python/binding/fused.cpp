@@ -64,7 +64,7 @@ PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count_and
 
 /// `values` are the positional arguments and then those named by `keywords`. When the work is done, `on_done`
 /// gets a function that returns the result or raises the error.
-void submit(nb::handle self, const nb::tuple& values, const nb::tuple& keywords, nb::handle on_done) {
+nb::object submit(nb::handle self, const nb::tuple& values, const nb::tuple& keywords, nb::handle on_done) {
   const FusedObject& fused = fused_of(self.ptr());
   const auto boundary = std::make_shared<Boundary>(self, fused.placement);
   const nb::object result =
@@ -82,8 +82,8 @@ void submit(nb::handle self, const nb::tuple& values, const nb::tuple& keywords,
     if (early || late) std::rethrow_exception(early ? early : late);
     return delivered;
   };
-  start_work([&](OnDone end) { boundary->submit(early ? nb::none() : result, std::move(end)); }, on_done,
-             outcome);
+  return start_work([&](OnDone end) { return boundary->submit(early ? nb::none() : result, std::move(end)); },
+                    on_done, outcome);
 }
 
 PyObject* create(PyTypeObject* type, PyObject* arguments, PyObject*) {

@@ -34,11 +34,16 @@ void launch(const RawFunction& function, const nb::tuple& values, const Dims& gr
   }
   const LaunchOptions options{grid, block, shared, device, check};
   if (on_done.is_none()) return function(arguments, options);
-  start_work([&](OnDone end) { function.submit(arguments, options, std::move(end)); }, on_done,
-             [](const std::exception_ptr& error) {
-               if (error) std::rethrow_exception(error);
-               return nb::none();
-             });
+  start_work(
+      [&](OnDone end) {
+        function.submit(arguments, options, std::move(end));
+        return std::function<void()>();
+      },
+      on_done,
+      [](const std::exception_ptr& error) {
+        if (error) std::rethrow_exception(error);
+        return nb::none();
+      });
 }
 
 }  // namespace

@@ -9,6 +9,8 @@ import threading
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, TypeVar
 
+from . import _core
+
 __all__ = ["Future", "when_all"]
 
 T = TypeVar("T")
@@ -29,6 +31,8 @@ class Future(concurrent.futures.Future[T]):
         super().__init__()
         self.set_running_or_notify_cancel()
         self._process = _process
+        #: Lets a thread that waits do the work itself, unless it has begun.
+        self._work: _core.Outcome | None = None
 
     def _check_process(self) -> None:
         if self._process is not _process and not self.done():
@@ -40,6 +44,8 @@ class Future(concurrent.futures.Future[T]):
         """Waits for the work, and gives its result or raises its error."""
         self._check_process()
         try:
+            if timeout is None and self._work is not None:
+                self._work.help()
             return super().result(timeout)
         finally:
             del self
@@ -57,6 +63,8 @@ class Future(concurrent.futures.Future[T]):
 
     def add_done_callback(self, fn: Callable[[concurrent.futures.Future[T]], object]) -> None:
         self._check_process()
+        # A waiter would also have to run the callback, which may need what it holds.
+        self._work = None
         super().add_done_callback(fn)
 
     def then(self, function: Callable[[T], U]) -> Future[U]:
@@ -86,7 +94,7 @@ class Future(concurrent.futures.Future[T]):
 
 
 def start(
-    begin: Callable[[Callable[[Callable[[], T]], None]], None],
+    begin: Callable[[Callable[[Callable[[], T]], None]], _core.Outcome | None],
     follows: Iterable[concurrent.futures.Future[Any]] = (),
 ) -> Future[T]:
     """The future of work that `begin` starts. It is given what to call at the end with the outcome.
@@ -97,7 +105,7 @@ def start(
     try:
         if all(earlier in _unfinished or earlier.done() for earlier in follows):
             _unfinished.add(future)
-        begin(future._finish_with)
+        future._work = begin(future._finish_with)
     except BaseException:
         _unfinished.discard(future)
         raise

@@ -48,7 +48,8 @@ void FusedCall::borrow(const Array& argument) {
 
 void FusedCall::finish(std::span<const Array> outputs) { finish(outputs, calls.depth > 1); }
 
-void FusedCall::submit(std::span<const Array> outputs, std::function<void(std::exception_ptr)> on_done) {
+std::function<void()> FusedCall::submit(std::span<const Array> outputs,
+                                        std::function<void(std::exception_ptr)> on_done) {
   std::exception_ptr early;
   {
     const graph::Lock lock;
@@ -59,9 +60,12 @@ void FusedCall::submit(std::span<const Array> outputs, std::function<void(std::e
     } catch (const std::exception&) {
       early = std::current_exception();
     }
-    if (submission.start([=](const std::exception_ptr& late) { on_done(early ? early : late); })) return;
+    std::function<void()> help;
+    if (submission.start([=](const std::exception_ptr& late) { on_done(early ? early : late); }, &help))
+      return help;
   }
   on_done(early);
+  return {};
 }
 
 void FusedCall::finish(std::span<const Array> outputs, bool may_wait) {

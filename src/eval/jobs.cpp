@@ -226,14 +226,15 @@ void Submission::wait_for(Device device) {
   devices_.push_back(device);
 }
 
-bool Submission::start(const std::function<void(std::exception_ptr)>& on_done) {
+bool Submission::start(const std::function<void(std::exception_ptr)>& on_done, std::function<void()>* help) {
   const auto is_soon_idle = [](Device device) {
     return runtime::backend(device).is_idle_within(hand_off_time);
   };
   if (jobs_.empty() && std::ranges::all_of(devices_, is_soon_idle)) return false;
   try {
-    runtime::run_in_background(
+    std::function<void()> take_over = runtime::run_in_background(
         [own = jobs_, devices = devices_, on_done] { on_done(carry_out(own, devices)); });
+    if (help != nullptr) *help = std::move(take_over);
   } catch (const std::system_error&) {
     // The system has refused a thread. Whatever `on_done` evaluates is no part of this submission.
     submission = nullptr;

@@ -59,7 +59,8 @@ class Submission {
 
   /// Starts the jobs, and afterwards calls `on_done` with the first error or with null. If there is nothing
   /// to wait for, it returns false instead. If no thread can be had, it does it all before it returns.
-  bool start(const std::function<void(std::exception_ptr)>& on_done);
+  /// `help` is as for `FusedCall::submit`.
+  bool start(const std::function<void(std::exception_ptr)>& on_done, std::function<void()>* help = nullptr);
 
  private:
   std::vector<std::shared_ptr<Job>> jobs_;

@@ -161,6 +161,22 @@ void with_gated_gpu(const std::function<void(GatedGpu&, Device)>& body) {
   });
 }
 
+TEST(Submission, AWaiterNeverRunsACallbackThatCameBeforeIt) {
+  const auto square = fuse([](const Array& x) { return x * x; });
+  const Array x = full(1 << 20, 3, {float32, cpu});
+  for (int turn = 0; turn < 50; ++turn) {
+    std::atomic<bool> is_waiting = false;
+    const auto future = square.submit(x);
+    const auto ran_in_wait = future.then([&, waiter = std::this_thread::get_id()](const Array&) {
+      return is_waiting && std::this_thread::get_id() == waiter;
+    });
+    is_waiting = true;
+    future.wait();
+    EXPECT_FALSE(ran_in_wait.result());
+    EXPECT_EQ(square.submit(x).result()[-1].item<float>(), 9);
+  }
+}
+
 TEST(Submission, ReturnsAtOnceAndIndependentOnesOverlap) {
   with_gated_gpu([](GatedGpu& gpu, Device device) {
     std::vector<float> xs(100, 3), ys(100, 5);

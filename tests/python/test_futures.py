@@ -144,20 +144,23 @@ def test_a_failed_submission_lets_go_of_its_arguments_without_the_collector():
         gc.enable()
 
 
-def test_an_interrupt_at_any_moment_of_a_quick_submission_reaches_the_caller_and_lets_it_exit():
-    source = """
+@pytest.mark.parametrize(
+    ("size", "waited"), [(8, "tw.when_all(square.submit(x).then(len))"), (1 << 19, "square.submit(x)")]
+)
+def test_an_interrupt_at_any_moment_of_a_submission_reaches_the_caller_and_lets_it_exit(size, waited):
+    source = f"""
         import signal, numpy as np, twinfold as tw
 
-        square, x = tw.fuse(lambda a: a * a), np.ones(8)
+        square, x = tw.fuse(lambda a: a * a), np.ones({size})
         signal.signal(signal.SIGALRM, signal.default_int_handler)
         square(x)
         for turn in range(200):
             try:
                 signal.setitimer(signal.ITIMER_REAL, (100 + turn) * 1e-6)
                 while True:
-                    tw.when_all(square.submit(x).then(len)).result()
+                    {waited}.result()
             except KeyboardInterrupt:
                 pass
         print(square.submit(x).result().sum())
     """
-    assert run_python(source) == "8.0"
+    assert run_python(source) == f"{size}.0"
