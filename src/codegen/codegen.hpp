@@ -50,6 +50,7 @@ class HostCode {
 /// memory.
 inline constexpr const char* ptx_entry = "twinfold_kernel";
 
+inline constexpr int oldest_compute_capability = 50;
 /// `compute_capability` is 90 for an H100. The PTX also runs on any later GPU.
 std::string compile_to_ptx(const ir::Program& program, int compute_capability);
 

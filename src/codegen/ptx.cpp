@@ -19,7 +19,7 @@ constexpr unsigned global_address_space = 1, shared_address_space = 3, local_add
 constexpr int widest_access = 16;
 
 /// PTX is written for the newest of these that the GPU can run, and the driver tunes it for the GPU itself.
-constexpr std::array architectures{90, 80, 70, 50};
+constexpr std::array architectures{90, 80, 70, oldest_compute_capability};
 
 /// One instruction's worth of an access: `words` registers of `word_bytes` each.
 struct Transfer {

@@ -29,17 +29,18 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   const int tile = std::min(fit(vectors / ceil_pow2(profile.components), 1, vectors) * native, most);
 
   Tiling tiling{.register_bytes = static_cast<std::uint8_t>(machine.vector_bytes)};
+  bool has_short_rows = false;
   if (profile.transposes && !reduces && sizes.rows * sizes.columns >= tuning.least_turned_elements &&
       std::min(sizes.rows, sizes.columns) >= 8) {
-    tiling.rows = tiling.lanes = std::min(native, profile.scattered > 1                ? 4
-                                                  : is_cheap && profile.scattered == 0 ? 16
-                                                                                       : 8);
+    const int side = profile.scattered > 1 ? 4 : is_cheap && profile.scattered == 0 ? 16 : 8;
+    tiling.rows = tiling.lanes =
+        fit(floor_pow2(std::min(sizes.rows, sizes.columns)), 1, std::min(native, side));
   } else {
     const bool takes_rows = reduces && nest.has_rows && (profile.reduces_down || sizes.rows >= 4);
     const int longest = takes_rows && (is_cheap || profile.reduces_down)
                             ? std::clamp(native, tile / tuning.tile_rows, tile)
                             : tile;
-    tiling.is_single_chunk = nest.has_rows && sizes.columns <= longest;
+    tiling.is_single_chunk = has_short_rows = nest.has_rows && sizes.columns <= longest;
     tiling.lanes =
         tiling.is_single_chunk ? fit(sizes.columns, std::min({native, 16, longest}), longest) : longest;
     tiling.always_masks = tiling.is_single_chunk && sizes.columns != tiling.lanes;
@@ -53,8 +54,8 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
   }
   tiling.splits_edges = is_cheap && !tiling.is_single_chunk && profile.components == 1;
   const double bytes = static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes;
-  tiling.streams = !tiling.is_single_chunk && (!nest.has_rows || sizes.columns > tile || tiling.rows > 1) &&
-                   bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
+  tiling.streams =
+      !has_short_rows && bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
 
   // AVX2 masks narrow lanes by a loop. Streaming stores must stay on their cache lines.
   tiling.overlaps_last_tile = nest.has_rows && !tiling.is_single_chunk && !tiling.streams && can_repeat(nest);
@@ -76,21 +77,24 @@ Cut cut_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bo
                             profile.row_cost / static_cast<double>(tiling.rows * sizes.columns);
   const double element_ns = profile.bytes / tuning.bytes_per_ns + operations / tuning.operations_per_ns;
   const std::int64_t elements = sizes.outer * sizes.rows * sizes.columns;
-  const bool is_long = static_cast<double>(elements) * element_ns > tuning.parallel_ns;
+  const double work_ns = static_cast<double>(elements) * element_ns;
+  // A scan in parts reads everything twice.
+  const bool scans = std::ranges::any_of(nest.outputs, &Output::scans);
+  division.is_shared = machine.processors > 1 && work_ns > (scans ? tuning.parallel_ns : tuning.shared_ns);
+  division.is_parallel = work_ns > tuning.parallel_ns;
   // Long runs suit the hardware's prefetchers, so a large job gets larger groups.
   const std::int64_t grain = std::max({floor_pow2(static_cast<std::int64_t>(tuning.group_ns / element_ns)),
                                        floor_pow2(elements / (std::int64_t{32} * machine.processors)),
                                        std::int64_t{tiling.chunk()}});
   const std::int64_t item =
       nest.reuses_blocks ? std::min<std::int64_t>(grain, tuning.reused_elements) : grain;
-  division.is_parallel = is_long;
 
   tiling.is_segmented = !has_whole_rows && !tiling.is_single_chunk;
   const bool tiles_squares = tiling.rows > 1 && !profile.reduces_along && !profile.reduces_down;
   division.segment_columns = !tiling.is_segmented   ? sizes.columns
                              : profile.reduces_down ? tuning.column_segment
                              : tiles_squares        ? tuning.transpose_side
-                             : is_long              ? item
+                             : division.is_shared   ? item
                                                     : std::max(sizes.columns, item);
   const std::int64_t row_elements = std::min(division.segment_columns, sizes.columns);
   division.block_rows = std::max<std::int64_t>(floor_pow2(item / row_elements), tiling.rows);
@@ -102,7 +106,7 @@ Cut cut_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bo
                                ? tuning.column_segment
                                : static_cast<int>(tuning.widest_fused_row);
     const std::int64_t most = std::int64_t{tiling.rows} << (tuning.stack_levels - 1);
-    division.block_rows = is_long ? fit(division.block_rows, 64, most) : most;
+    division.block_rows = division.is_shared ? fit(division.block_rows, 64, most) : most;
   }
   division.items_per_group = ceil_div(grain, std::min(division.block_rows, sizes.rows) * row_elements);
   return cut;

@@ -85,6 +85,7 @@ struct Output {
   /// largest subtree that ends with it.
   std::int16_t carries = Term::none;
 
+  bool scans() const { return kind == Kind::scan_down || kind == Kind::scan_along; }
   bool goes_down() const { return kind == Kind::totals_down || kind == Kind::scan_down; }
 };
 

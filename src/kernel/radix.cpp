@@ -266,7 +266,10 @@ class OnGpu : Pass {
 }  // namespace
 
 std::int64_t tile_radix(RadixPass& pass, std::int64_t length, const Machine& machine) {
-  if (!machine.is_gpu) return std::max<std::int64_t>(ceil_div(length, 4 * machine.processors), 1 << 14);
+  // A CPU's row of one tile needs no table.
+  if (!machine.is_gpu)
+    return length < 1 << 16 ? length
+                            : std::max<std::int64_t>(ceil_div(length, 4 * machine.processors), 1 << 14);
   pass.warps = length <= std::int64_t{2} * items * warp_size ? 1 : 8;
   return items * pass.warps * warp_size;
 }

@@ -78,8 +78,9 @@ struct Division {
   std::int64_t segments = 1;
   std::int64_t items = 1;
   std::int64_t items_per_group = 1;
-  /// Whether the work repays waking a CPU's threads.
+  /// Whether the work repays waking a CPU's threads, and whether it repays those that are awake.
   bool is_parallel = false;
+  bool is_shared = false;
 };
 
 struct Cut {

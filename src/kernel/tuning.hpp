@@ -35,9 +35,12 @@ struct CpuTuning {
   /// One thread's rates, in bytes and in vector operations for each nanosecond.
   double bytes_per_ns = 40;
   double operations_per_ns = 6;
-  /// Less work stays on the calling thread, and a group gets about this much.
+  /// Less work than these repays neither waking threads, which takes the caller 10 us, nor those that are
+  /// awake.
   double parallel_ns = 40'000;
-  double group_ns = 10'000;
+  double shared_ns = 12'000;
+  /// A group gets at least about this much.
+  double group_ns = 4'000;
   /// Stores bypass the cache when the data exceeds this share of it.
   double streaming_share = 0.75;
 };

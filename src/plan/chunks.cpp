@@ -121,7 +121,7 @@ class StreamBuilder {
     const auto copy = [&](const std::pair<Reference, Reference>& ends) {
       Launch launch =
           launches_of(copying(footprint(ends.first, shape), ends.first, ends.second), worker, windows_)[0];
-      launch.grid = {launch.grid.groups, /*parallel=*/false, /*only_stages=*/true};
+      launch.grid = {.groups = launch.grid.groups, .only_stages = true};
       return launch;
     };
     Stream::Launches& launches = stream.variants.emplace_back();

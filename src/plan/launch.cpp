@@ -93,7 +93,8 @@ class NestBuilder {
     Launch launch;
     launch.key = kernel::key_of(nest_, cut.tiling);
     launch.build = [nest = nest_, tiling = cut.tiling] { return kernel::schedule(nest, tiling); };
-    launch.grid = {ceil_div(cut.division.items, cut.division.items_per_group), cut.division.is_parallel};
+    launch.grid = {ceil_div(cut.division.items, cut.division.items_per_group), cut.division.is_parallel,
+                   cut.division.is_shared};
     std::vector<std::uint64_t>& words = launch.arguments;
     words = kernel::leading_arguments(sweep_.shape, cut.tiling, cut.division);
     for (const Reference& reference : references_) {

@@ -29,6 +29,8 @@ struct Grid {
   std::int64_t groups = 1;
   /// A CPU shares the groups among its threads only if this is set; otherwise the calling thread runs them.
   bool parallel = false;
+  /// Or else if this is, and they have just been at work.
+  bool repays_awake_threads = false;
   /// It packs or unpacks a chunk for a GPU, which counts as part of a copy and not as a launch.
   bool only_stages = false;
 };

@@ -79,10 +79,15 @@ class CpuBackend final : public Backend {
     if (scratch == nullptr) [[unlikely]]
       fail<MemoryError>("out of memory on cpu: cannot allocate {} bytes of scratch", kernel.scratch_bytes);
 
-    if (grid.parallel)
+    if (!grid.parallel && !grid.repays_awake_threads)
+      return kernel.run(0, grid.groups, arguments.data(), scratch);
+    // A short job close behind another finds the threads awake, or wakes them for the next ones.
+    const bool follows_closely = Clock::now() - last_end_.exchange({}, std::memory_order_relaxed) < spin_time;
+    if (grid.parallel || follows_closely)
       run_in_parallel(kernel, grid.groups, arguments.data(), machine_.processors);
     else
       kernel.run(0, grid.groups, arguments.data(), scratch);
+    last_end_.store(Clock::now(), std::memory_order_relaxed);
   }
 
   void upload(std::byte* destination, const std::byte* host_source, std::size_t bytes) override {
@@ -94,6 +99,10 @@ class CpuBackend final : public Backend {
   void wait() override {}
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  /// Of the last job that could be shared, unless another is under way.
+  std::atomic<Clock::time_point> last_end_{};
   codegen::HostTarget target_ = chosen_target();
   Machine machine_{
       .is_gpu = false,

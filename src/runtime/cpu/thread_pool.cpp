@@ -51,9 +51,6 @@ class alignas(64) Signal {
   }
 
  private:
-  /// About what it costs to sleep and be woken, so that spinning at worst doubles that cost.
-  static constexpr std::chrono::microseconds spin_time{50};
-
   std::atomic<int> sleepers_ = 0;
 };
 

@@ -2,12 +2,17 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <limits>
 #include <optional>
 
 namespace twinfold::runtime {
+
+/// How long a thread stays awake for more work. That is about what it costs to sleep and be woken, so
+/// spinning at worst doubles that cost.
+inline constexpr std::chrono::microseconds spin_time{50};
 
 /// Calls `task` on this thread, and at the same time on as many as `threads - 1` others. It returns when all
 /// those calls have, without waiting for threads that are slow to wake: so each call must take work from a

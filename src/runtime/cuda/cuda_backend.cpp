@@ -13,7 +13,7 @@
 namespace twinfold::runtime::cuda {
 namespace {
 
-constexpr int oldest_compute_capability = 50;
+using codegen::oldest_compute_capability;
 
 struct Installation {
   std::unique_ptr<const Driver> driver;
