@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._conversion import NUMBERS, asarray
 from ._core import Array, UnsupportedError
@@ -152,6 +154,8 @@ def eye(
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None) -> Array:
     """`x` converted to `dtype`. Float to integer saturates, and NaN gives 0."""
+    if isinstance(x, np.generic):
+        x = asarray(x)[()]
     if copy and device is None:
         return _core.astype(x, dtype)
     return _core.asarray(x, dtype, device, True if copy else None)

@@ -144,3 +144,9 @@ def test_scipy_and_scikit_learn_take_twinfold_arrays():
         print("agreed")
     """
     assert run_python(source, SCIPY_ARRAY_API="1") == "agreed"
+
+
+def test_a_numpy_scalar_stays_a_scalar_through_astype():
+    flag = tw.astype(np.float32(2), "bool")
+    flag += np.arange(3)
+    assert np.asarray(flag).tolist() == [1, 2, 3]
