@@ -12,10 +12,14 @@
 #include <exception>
 #include <utility>
 
+#include "core/bits.hpp"
 #include "runtime/locks.hpp"
 
 namespace twinfold::runtime {
 namespace {
+
+/// Workers count from 1.
+constinit thread_local int thread_number = 0;
 
 void relax() {
 #ifdef __x86_64__
@@ -96,6 +100,7 @@ class ThreadPool {
 
   [[noreturn]] void work() {
     pthread_setname_np(pthread_self(), "twinfold");
+    thread_number = ++started_;
     while (true) {
       if (const int seats = seats_.value; seats <= 0) {
         seats_.wait_while(seats);
@@ -114,6 +119,7 @@ class ThreadPool {
   std::atomic<bool> has_failed_ = false;
   std::exception_ptr failure_;
   int workers_ = 0;
+  std::atomic<int> started_ = 0;
 };
 
 }  // namespace
@@ -124,14 +130,32 @@ void run_together(int threads, const std::function<void()>& task) {
   one_per_process<ThreadPool>().run(threads - 1, task);
 }
 
+Stock::Stock(std::int64_t count, int threads)
+    : shares_(std::clamp(threads, 1, most_shares)),
+      sharers_(static_cast<int>(ceil_div(threads, most_shares))) {
+  std::int64_t first = 0, left = std::ssize(shares_);
+  for (Share& share : shares_) {
+    share.next.store(first, std::memory_order_relaxed);
+    share.end = first += (count - first) / left--;
+  }
+}
+
 std::optional<Stock::Run> Stock::take(std::int64_t most) {
-  const std::int64_t left = count_ - next_;
-  if (left <= 0) return std::nullopt;
-  // Long runs come first, for the prefetcher, and short ones last, so that all threads end together.
-  const std::int64_t length = std::clamp<std::int64_t>(threads_ > 1 ? left / threads_ / 4 : left, 1, most);
-  const std::int64_t first = next_.fetch_add(length);
-  if (first >= count_) return std::nullopt;
-  return Run{first, first + std::min(length, count_ - first)};
+  for (std::size_t i = 0; i < shares_.size(); ++i) {
+    auto& [next, end] = shares_[(thread_number + i) % shares_.size()];
+    const std::int64_t left = end - next;
+    if (left <= 0) continue;
+    // Long runs come first, for the prefetcher, and short ones last, so that all threads end together.
+    const std::int64_t length =
+        std::clamp<std::int64_t>(shares_.size() > 1 ? left / sharers_ / 4 : left, 1, most);
+    if (const std::int64_t first = next.fetch_add(length); first < end)
+      return Run{first, first + std::min(length, end - first)};
+  }
+  return std::nullopt;
+}
+
+void Stock::withdraw() {
+  for (Share& share : shares_) share.next = share.end;
 }
 
 void share_out(std::int64_t count, int threads, const std::function<void(Stock&)>& task) {

@@ -7,6 +7,7 @@
 #include <functional>
 #include <limits>
 #include <optional>
+#include <vector>
 
 namespace twinfold::runtime {
 
@@ -21,22 +22,32 @@ inline constexpr std::chrono::microseconds spin_time{50};
 void run_together(int threads, const std::function<void()>& task);
 
 /// The numbers from 0 up to a count, which threads take in runs, each number once.
-class alignas(64) Stock {
+///
+/// Each thread starts on a share of its own, and so finds in its cache what it left there in the last job. It
+/// then helps with the others.
+class Stock {
  public:
   struct Run {
     std::int64_t first, end;
   };
 
-  Stock(std::int64_t count, int threads) : count_(count), threads_(threads) {}
+  Stock(std::int64_t count, int threads);
 
   /// The next run, of at most `most` numbers, unless none is left. A lone thread gets all that it may.
   std::optional<Run> take(std::int64_t most = std::numeric_limits<std::int64_t>::max());
-  void withdraw() { next_ = count_; }
+  void withdraw();
 
  private:
-  std::atomic<std::int64_t> next_ = 0;
-  std::int64_t count_;
-  int threads_;
+  struct alignas(64) Share {
+    std::atomic<std::int64_t> next;
+    std::int64_t end;
+  };
+  /// More threads take them in common, since each looks through all before it stops.
+  static constexpr int most_shares = 64;
+
+  std::vector<Share> shares_;
+  /// The threads that start on each.
+  int sharers_;
 };
 
 /// `run_together` over a stock of `count` numbers, with no more threads than that. Once a call has thrown,
