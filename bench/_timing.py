@@ -86,7 +86,7 @@ def agrees(actual: Any, expected: Any) -> bool:
 
 def measure(name: str, workload: Workload, inputs: Sequence[Any], libraries: Sequence[Library]) -> Result:
     """The first library is Twinfold. A peer that cannot run the workload, or gets it wrong, is left out."""
-    batches: dict[str, Callable[[], float]] = {}
+    batches: dict[str, Callable[[int], float]] = {}
     placed: dict[Any, list[Any]] = {}
     expected = None
     for library in libraries:
@@ -106,10 +106,11 @@ def measure(name: str, workload: Workload, inputs: Sequence[Any], libraries: Seq
         if not agrees(result, expected):
             print(f"{name}: {library.name} disagrees with Twinfold, and is not timed")
             continue
-        calls = math.ceil(BATCH_SECONDS / _batch(call, library.wait, 2))
-        batches[library.name] = functools.partial(_batch, call, library.wait, calls)
+        batches[library.name] = functools.partial(_batch, call, library.wait)
 
     times: dict[str, list[float]] = {library: [] for library in batches}
+    # The first calls may be slow, so each batch is sized by the one before it.
+    latest = {label: batch(2) for label, batch in batches.items()}
     for turn in range(ROUNDS):
         peers = [
             min(values) for library, values in times.items() if values and not library.startswith("Twinfold")
@@ -118,5 +119,6 @@ def measure(name: str, workload: Workload, inputs: Sequence[Any], libraries: Seq
             # A peer that is far behind another needs no more precision.
             if turn < 2 or label.startswith("Twinfold") or min(times[label]) < 1.5 * min(peers):
                 _rest()
-                times[label].append(batch())
+                latest[label] = batch(math.ceil(BATCH_SECONDS / latest[label]))
+                times[label].append(latest[label])
     return Result(name, {library: statistics.median(values) for library, values in times.items()})
