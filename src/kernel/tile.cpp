@@ -132,6 +132,12 @@ std::vector<Tile::Run> Tile::runs(const Cursor& cursor) const {
 
   std::vector<Run> runs;
   const Value corner = first + window_.column * cursor.column_stride;
+  // A CPU takes hundreds of cycles over a masked access to an unmapped page, so runs that are outside point
+  // inside.
+  const auto inside = [&](Value stride, int offset, Value count) {
+    return is_masked_ && !tiling_.is_gpu && offset > 0 ? stride * minimum(count - 1, offset)
+                                                       : stride * offset;
+  };
   if (goes_down(operand) && tiling_.turns_in_warp) {
     // In a square of as many threads as the tile has rows, thread i takes row i.
     const Value row = convert(corner.builder().thread_index() & (tiling_.rows - 1), int64);
@@ -143,14 +149,16 @@ std::vector<Tile::Run> Tile::runs(const Cursor& cursor) const {
   if (goes_down(operand)) {
     for (int lane = 0; lane < tiling_.width(); ++lane) {
       const int offset = run_offset(lane / tiling_.lanes) + lane % tiling_.lanes;
-      runs.push_back({corner + cursor.column_stride * offset, operand.row, cursor.row_stride, tiling_.rows,
+      runs.push_back({corner + inside(cursor.column_stride, offset, window_.column_end - window_.column),
+                      operand.row, cursor.row_stride, tiling_.rows,
                       both(row_mask(), column_mask(-1, offset, 1))});
     }
     return runs;
   }
   for (int row = 0; row < (by_row ? tiling_.rows : 1); ++row)
     for (int run = 0; run < tiling_.runs; ++run)
-      runs.push_back({corner + cursor.row_stride * row + cursor.column_stride * run_offset(run),
+      runs.push_back({corner + inside(cursor.row_stride, row, window_.row_end - window_.row) +
+                          cursor.column_stride * run_offset(run),
                       operand.column, cursor.column_stride, tiling_.lanes,
                       column_mask(by_row || tiling_.rows == 1 ? row : -1, run_offset(run), tiling_.lanes,
                                   operand.components)});
