@@ -49,10 +49,14 @@ Array searchsorted(const Array& sorted, const Operand& values, Side side,
                      sorted.shape());
   const Array table = sorter ? take(sorted, *sorter) : sorted, wanted = beside(values, sorted);
   const Device device = engine::common_device("searchsorted", table.device(), wanted.device());
-  if (table.size() == 0 || wanted.size() == 0) return zeros(wanted.shape(), {int64, device});
+  const auto as_result = [](const Array& counts) {
+    counts.view().is_scalar = counts.ndim() == 0;
+    return counts;
+  };
+  if (table.size() == 0 || wanted.size() == 0) return as_result(zeros(wanted.shape(), {int64, device}));
   const Array near = api::native(table, device), dense = api::plain(wanted, device);
   const std::int64_t stride = near.strides()[0];
-  Array counts = empty(wanted.shape(), {int64, device});
+  const Array counts = empty(wanted.shape(), {int64, device});
   api::Direct direct(device);
   direct.launch("bisection",
                 kernel::Bisection{table.dtype(), wanted.dtype(), side == Side::right,
@@ -61,8 +65,7 @@ Array searchsorted(const Array& sorted, const Operand& values, Side side,
                  wanted.size() >= api::Direct::least_parallel / 8},
                 kernel::BisectionArguments{table.size(), stride, wanted.size(), direct.read(near),
                                            direct.read(dense), direct.write(counts)});
-  counts.view().is_scalar = counts.ndim() == 0;
-  return counts;
+  return as_result(counts);
 }
 
 Array isin(const Operand& elements, const Operand& candidates) {

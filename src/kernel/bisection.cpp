@@ -37,11 +37,18 @@ class BisectionSchedule {
     return {address, search_.is_gpu ? itemsize(dtype) : 1, ir::Space::global, mask};
   }
   Value load(DType dtype, Value address, Value mask = {}) const {
-    return ops::cast(load_values({dtype, lanes_}, at(address, dtype, mask)),
-                     promote_types(search_.table_dtype, search_.value_dtype));
+    return load_values({dtype, lanes_}, at(address, dtype, mask));
   }
 
   Value comes_before(Value found, Value value) const {
+    const DType dtype = promote_types(found.dtype(), value.dtype());
+    if (is_floating(dtype) && is_integer(found.dtype()) && is_integer(value.dtype())) {
+      // One is signed and the other a uint64, and a float would round them.
+      const Value as_unsigned = comes_before(convert(found, uint64), convert(value, uint64));
+      return is_signed(found.dtype()) ? as_unsigned | (found < 0) : as_unsigned & (value >= 0);
+    }
+    found = ops::cast(found, dtype);
+    value = ops::cast(value, dtype);
     const auto is_nan = [](Value x) { return ops::build(Operation::isnan, std::array{x}); };
     if (search_.counts_equal)
       return ops::build(Operation::less_equal, std::array{found, value}) | is_nan(value);

@@ -5,8 +5,7 @@
 
 namespace twinfold::kernel {
 
-/// Counts the table's elements that come before each value, in the dtype that the two promote to. NaNs are
-/// last.
+/// Counts the table's elements that come before each value, as `<` has it, but with NaNs last.
 struct Bisection {
   DType table_dtype = bool_;
   DType value_dtype = bool_;

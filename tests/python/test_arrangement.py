@@ -1,5 +1,7 @@
 """Indexing by arrays, assembling, sorting and searching, against NumPy."""
 
+import bisect
+
 import numpy as np
 import pytest
 
@@ -246,7 +248,7 @@ def test_bools_in_outside_memory_come_out_as_zeros_and_ones():
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize(
     "dtypes",
-    [*zip(DTYPES, DTYPES, strict=True), ("int8", "float64"), ("float16", "int32"), ("uint64", "int64")],
+    [*zip(DTYPES, DTYPES, strict=True), ("int8", "float64"), ("float16", "int32"), ("uint32", "int8")],
     ids=str,
 )
 def test_searchsorted_agrees_with_numpy(dtypes, side, device):
@@ -281,3 +283,12 @@ def test_a_long_mask_is_followed_from_any_address(start, device):
     values = data(1, 110_003 if is_simulated(device) else 9_000_011, "int16")
     mask = values > np.linspace(-40_000, 40_000, len(values))
     assert_same(host(put(values, device)[start:][put(mask, device)[start:]]), values[start:][mask[start:]])
+
+
+def test_searches_compare_signed_and_unsigned_integers_exactly(device):
+    unsigned = np.array([*range(2**60, 2**60 + 40), 2**64 - 1], "uint64")
+    signed = np.array([-1, *range(2**60 + 3, 2**60 + 43)], "int64")
+    for table, values in (unsigned, signed), (signed, unsigned):
+        x, y, exact = put(table, device), put(values, device), table.tolist()
+        assert host(tw.searchsorted(x, y)).tolist() == [bisect.bisect_left(exact, v) for v in values.tolist()]
+        assert host(tw.isin(y, x)).tolist() == [v in exact for v in values.tolist()]
