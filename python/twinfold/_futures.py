@@ -81,13 +81,13 @@ class Future(concurrent.futures.Future[T]):
 
     def _finish_with(self, produce: Callable[[], T]) -> None:
         try:
-            value = produce()
+            self.set_result(produce())
         except BaseException as error:
+            if self.done():
+                raise
             self.set_exception(error)
             if isinstance(error, KeyboardInterrupt):
                 raise
-        else:
-            self.set_result(value)
         finally:
             _unfinished.discard(self)
             del self

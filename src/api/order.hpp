@@ -1,4 +1,4 @@
-// What other functions take from sorting.
+// What indexing takes from the functions that search.
 #pragma once
 
 #include "twinfold/array.hpp"

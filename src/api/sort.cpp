@@ -78,7 +78,6 @@ class Sorter {
     words_.keys = direct.read(keys);
     words_.table = direct.write(table);
     launch(direct, {.dtype = pass_.dtype, .only_counts = true, .warps = pass_.warps});
-
     return cumulative_sum(table, {.axis = 1});
   }
 
@@ -96,7 +95,6 @@ class Sorter {
   }
 
   Shape shape_;
-
   RadixPass pass_;
   kernel::RadixArguments words_{};
 };

@@ -240,7 +240,7 @@ class OnGpu : Pass {
     }
     builder_.barrier();
 
-    std::array<Value, items> places, kept, payloads;
+    std::array<Value, items> places, payloads;
     for (int item = 0; item < items; ++item) {
       const Value is_real = striped(item) < filled_;
       const Value source =
@@ -248,13 +248,14 @@ class OnGpu : Pass {
       keys[item] = builder_.load({bits_}, in(staged, bits_, source));
       places[item] =
           builder_.load({int64}, in(starts, int64, digit_of(keys[item]))) + convert(striped(item), int64);
-      kept[item] = is_real;
-      if (pass_.payload != Payload::none) payloads[item] = payload_at(in_row(source), kept[item]);
+
+      if (pass_.payload != Payload::none) payloads[item] = payload_at(in_row(source), is_real);
     }
     for (int item = 0; item < items; ++item) {
-      if (pass_.moves_keys) builder_.store(keys[item], at(moved_keys_, bits_, places[item], kept[item]));
+      const Value is_real = striped(item) < filled_;
+      if (pass_.moves_keys) builder_.store(keys[item], at(moved_keys_, bits_, places[item], is_real));
       if (payloads[item])
-        builder_.store(payloads[item], at(moved_payload_, pass_.position_dtype, places[item], kept[item]));
+        builder_.store(payloads[item], at(moved_payload_, pass_.position_dtype, places[item], is_real));
     }
   }
 

@@ -23,6 +23,10 @@ inline constinit std::array<PaddedMutex, static_cast<std::size_t>(Lock::count)> 
   return std::lock_guard<std::mutex>(detail::mutexes[static_cast<std::size_t>(lock)]);
 }
 
+[[nodiscard]] inline std::unique_lock<std::mutex> try_to_hold(Lock lock) {
+  return {detail::mutexes[static_cast<std::size_t>(lock)], std::try_to_lock};
+}
+
 /// One more in a forked child than in its parent. Threads and GPU contexts last only while it is unchanged.
 int fork_generation();
 

@@ -67,6 +67,26 @@ TEST(ThreadPool, SharesOutEachNumberOnce) {
       }
 }
 
+TEST(ThreadPool, ACallerMayWorkAloneWhileAnotherHasThePool) {
+  std::atomic<bool> is_taken = false, is_over = false;
+  const std::jthread other([&] {
+    runtime::run_together(2, [&] {
+      is_taken = true;
+      is_taken.notify_all();
+      is_over.wait(false);
+    });
+  });
+  is_taken.wait(false);
+  std::int64_t count = 0;
+  const auto take_all = [&](runtime::Stock& stock) {
+    while (const auto run = stock.take()) count += run->end - run->first;
+  };
+  runtime::share_out(100, 4, take_all, runtime::IfBusy::work_alone);
+  EXPECT_EQ(count, 100);
+  is_over = true;
+  is_over.notify_all();
+}
+
 TEST(ThreadPool, SharesOutNoMoreAfterAFailure) {
   const auto task = [](runtime::Stock& stock) {
     while (const auto run = stock.take(1))

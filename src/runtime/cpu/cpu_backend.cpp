@@ -35,14 +35,16 @@ struct CpuKernel final : Kernel {
 };
 
 void run_in_parallel(const CpuKernel& kernel, std::int64_t groups, const std::uint64_t* arguments,
-                     int processors) {
-  const Blocking blocking;
-  share_out(groups, processors, [&](Stock& stock) {
-    // The caller has its scratch already, so a worker without any can leave the work to others.
-    std::byte* scratch = thread_scratch(kernel.scratch_bytes);
-    if (scratch == nullptr) return;
-    while (const auto run = stock.take()) kernel.run(run->first, run->end, arguments, scratch);
-  });
+                     int processors, IfBusy if_busy) {
+  share_out(
+      groups, processors,
+      [&](Stock& stock) {
+        // The caller has its scratch already, so a worker without any can leave the work to others.
+        std::byte* scratch = thread_scratch(kernel.scratch_bytes);
+        if (scratch == nullptr) return;
+        while (const auto run = stock.take()) kernel.run(run->first, run->end, arguments, scratch);
+      },
+      if_busy);
 }
 
 codegen::HostTarget chosen_target() {
@@ -81,12 +83,15 @@ class CpuBackend final : public Backend {
 
     if (!grid.parallel && !grid.repays_awake_threads)
       return kernel.run(0, grid.groups, arguments.data(), scratch);
-    // A short job close behind another finds the threads awake, or wakes them for the next ones.
-    const bool follows_closely = Clock::now() - last_end_.exchange({}, std::memory_order_relaxed) < spin_time;
-    if (grid.parallel || follows_closely)
-      run_in_parallel(kernel, grid.groups, arguments.data(), machine_.processors);
-    else
+    if (grid.parallel) {
+      const Blocking blocking;
+      run_in_parallel(kernel, grid.groups, arguments.data(), machine_.processors, IfBusy::wait);
+    } else if (Clock::now() - last_end_.load(std::memory_order_relaxed) < spin_time) {
+      // A short job close behind another finds the threads awake, or wakes them for the next ones.
+      run_in_parallel(kernel, grid.groups, arguments.data(), machine_.processors, IfBusy::work_alone);
+    } else {
       kernel.run(0, grid.groups, arguments.data(), scratch);
+    }
     last_end_.store(Clock::now(), std::memory_order_relaxed);
   }
 
@@ -101,7 +106,7 @@ class CpuBackend final : public Backend {
  private:
   using Clock = std::chrono::steady_clock;
 
-  /// Of the last job that could be shared, unless another is under way.
+  /// Of the last job that could be shared.
   std::atomic<Clock::time_point> last_end_{};
   codegen::HostTarget target_ = chosen_target();
   Machine machine_{

@@ -124,10 +124,15 @@ class ThreadPool {
 
 }  // namespace
 
-void run_together(int threads, const std::function<void()>& task) {
+void run_together(int threads, const std::function<void()>& task, IfBusy if_busy) {
+  const auto run = [&] { one_per_process<ThreadPool>().run(threads - 1, task); };
   if (threads <= 1) return task();
-  const auto lock = hold(Lock::threads);
-  one_per_process<ThreadPool>().run(threads - 1, task);
+  if (if_busy == IfBusy::wait) {
+    const auto lock = hold(Lock::threads);
+    return run();
+  }
+  const auto lock = try_to_hold(Lock::threads);
+  lock ? run() : task();
 }
 
 Stock::Stock(std::int64_t count, int threads)
@@ -158,17 +163,20 @@ void Stock::withdraw() {
   for (Share& share : shares_) share.next = share.end;
 }
 
-void share_out(std::int64_t count, int threads, const std::function<void(Stock&)>& task) {
+void share_out(std::int64_t count, int threads, const std::function<void(Stock&)>& task, IfBusy if_busy) {
   threads = static_cast<int>(std::min<std::int64_t>(count, threads));
   Stock stock(count, threads);
-  run_together(threads, [&] {
-    try {
-      task(stock);
-    } catch (...) {
-      stock.withdraw();
-      throw;
-    }
-  });
+  run_together(
+      threads,
+      [&] {
+        try {
+          task(stock);
+        } catch (...) {
+          stock.withdraw();
+          throw;
+        }
+      },
+      if_busy);
 }
 
 }  // namespace twinfold::runtime

@@ -15,11 +15,13 @@ namespace twinfold::runtime {
 /// spinning at worst doubles that cost.
 inline constexpr std::chrono::microseconds spin_time{50};
 
+/// What a caller does while another has the pool.
+enum class IfBusy : std::uint8_t { wait, work_alone };
+
 /// Calls `task` on this thread, and at the same time on as many as `threads - 1` others. It returns when all
 /// those calls have, without waiting for threads that are slow to wake: so each call must take work from a
-/// common stock until none is left. The first exception from any call is then thrown here. Concurrent callers
-/// take turns.
-void run_together(int threads, const std::function<void()>& task);
+/// common stock until none is left. The first exception from any call is then thrown here.
+void run_together(int threads, const std::function<void()>& task, IfBusy if_busy = IfBusy::wait);
 
 /// The numbers from 0 up to a count, which threads take in runs, each number once.
 ///
@@ -52,6 +54,7 @@ class Stock {
 
 /// `run_together` over a stock of `count` numbers, with no more threads than that. Once a call has thrown,
 /// the others find the stock empty.
-void share_out(std::int64_t count, int threads, const std::function<void(Stock&)>& task);
+void share_out(std::int64_t count, int threads, const std::function<void(Stock&)>& task,
+               IfBusy if_busy = IfBusy::wait);
 
 }  // namespace twinfold::runtime
