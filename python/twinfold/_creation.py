@@ -149,7 +149,8 @@ def eye(
     device: DeviceLike = None,
 ) -> Array:
     """A matrix with ones on diagonal `k`, which is above the main one if positive."""
-    return _core.eye(rows, rows if columns is None else columns, k, dtype, device)
+    columns = rows if columns is None else columns
+    return _core.eye(rows, columns, max(-int(rows), min(k, columns)), dtype, device)
 
 
 def astype(x: ArrayLike, dtype: DTypeLike, /, *, copy: bool = True, device: DeviceLike = None) -> Array:

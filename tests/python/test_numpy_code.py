@@ -150,3 +150,8 @@ def test_a_numpy_scalar_stays_a_scalar_through_astype():
     flag = tw.astype(np.float32(2), "bool")
     flag += np.arange(3)
     assert np.asarray(flag).tolist() == [1, 2, 3]
+
+
+@pytest.mark.parametrize("k", [-(2**70), -3, -2, 3, 4, 2**70])
+def test_the_diagonal_of_eye_may_be_any_distance_away(k):
+    assert np.asarray(tw.eye(3, 4, k=k, device="cpu")).tolist() == np.eye(3, 4, k=k).tolist()
