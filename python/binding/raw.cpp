@@ -35,8 +35,8 @@ void launch(const RawFunction& function, const nb::tuple& values, const Dims& gr
   const LaunchOptions options{grid, block, shared, device, check};
   if (on_done.is_none()) return function(arguments, options);
   start_work(
-      [&](OnDone end) {
-        function.submit(arguments, options, std::move(end));
+      [&](const OnDone& end) {
+        function.submit(arguments, options, end);
         return std::function<void()>();
       },
       on_done,
