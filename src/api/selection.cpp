@@ -172,6 +172,13 @@ std::vector<Operand> operands_of(const Array& x, std::span<const Index> indices)
   return operands;
 }
 
+/// Here NumPy drops any leading axes that add no elements: those of length 1, and all of an empty array's.
+Array without_extra_axes(const Array& source, int rank) {
+  if (source.ndim() <= rank) return source;
+  const Shape trailing(std::span(source.shape().end() - rank, source.shape().end()));
+  return element_count(trailing) == source.size() ? reshape(source, trailing) : source;
+}
+
 /// Writes a source that is the same for all that a leading mask picks, as a map. False for any other.
 bool fill_by_mask(const Array& x, const Array& mask, const Array& source) {
   const int rest = x.ndim() - mask.ndim();
@@ -226,7 +233,7 @@ void write_selection(const Array& x, std::span<const Index> indices, const Opera
 
     const Selection selection(x, indices);
     const Shape shape = selection.shape();
-    const Array fitted = without_leading_ones(values, shape.size());
+    const Array fitted = without_extra_axes(values, shape.size());
     if (broadcast("assign", fitted.shape(), shape) != shape)
       fail<ValueError>("assign: shape {} does not broadcast to {}", values.shape(), shape);
     if (element_count(shape) == 0) return x;

@@ -292,3 +292,12 @@ def test_searches_compare_signed_and_unsigned_integers_exactly(device):
         x, y, exact = put(table, device), put(values, device), table.tolist()
         assert host(tw.searchsorted(x, y)).tolist() == [bisect.bisect_left(exact, v) for v in values.tolist()]
         assert host(tw.isin(y, x)).tolist() == [v in exact for v in values.tolist()]
+
+
+def test_an_indexed_write_drops_the_leading_axes_that_add_no_elements(device):
+    empty, x = tw.zeros((0, 2), device=device), tw.zeros(3, device=device)
+    empty[:, [0, 1]] = tw.zeros((2, 0, 1), device=device)
+    x[[2, 0]] = tw.asarray([[[1.0, 2.0]]], device=device)
+    assert host(x).tolist() == [2, 0, 1]
+    with pytest.raises(ValueError, match="does not broadcast"):
+        x[[2, 0]] = tw.ones((2, 2), device=device)
