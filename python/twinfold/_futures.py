@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import _thread
 import atexit
 import concurrent.futures
+import itertools
 import os
-import threading
 from collections.abc import Callable, Generator, Iterable
 from typing import Any, TypeVar
 
@@ -21,6 +22,27 @@ _unfinished: set[Future[Any]] = set()
 _process = object()
 
 
+class _Latch(_thread.RLock):  # type: ignore[misc]
+    """Stands for a future's `threading.Condition`, which an interrupt can leave held, or released twice."""
+
+    def __init__(self) -> None:
+        self._gate = _thread.allocate_lock()
+        self._gate.acquire()
+
+    def notify_all(self) -> None:
+        self._gate.release()
+
+    def wait(self, timeout: float | None) -> None:
+        """The future has waited already, in `pass_through`, without holding this."""
+
+    def pass_through(self, timeout: float | None) -> None:
+        if timeout is None:
+            with self._gate:
+                pass
+        elif self._gate.acquire(timeout=max(timeout, 0)):
+            self._gate.release()
+
+
 class Future(concurrent.futures.Future[T]):
     """Work that goes on in the background. It cannot be cancelled, and dropping it is safe.
 
@@ -29,6 +51,8 @@ class Future(concurrent.futures.Future[T]):
 
     def __init__(self) -> None:
         super().__init__()
+        self._latch = _Latch()
+        self._condition: Any = self._latch
         self.set_running_or_notify_cancel()
         self._process = _process
         #: Lets a thread that waits do the work itself, unless it has begun.
@@ -38,6 +62,10 @@ class Future(concurrent.futures.Future[T]):
         if self._process is not _process and not self.done():
             raise RuntimeError("this future was not done when the process forked; wait for it first")
 
+    def _wait_until_done(self, timeout: float | None) -> None:
+        if not self.done():
+            self._latch.pass_through(timeout)
+
     # An error's traceback holds these frames, which must not hold the future that holds the error.
 
     def result(self, timeout: float | None = None) -> T:
@@ -46,7 +74,8 @@ class Future(concurrent.futures.Future[T]):
         try:
             if timeout is None and self._work is not None:
                 self._work.help()
-            return super().result(timeout)
+            self._wait_until_done(timeout)
+            return super().result(0)
         finally:
             del self
 
@@ -59,7 +88,8 @@ class Future(concurrent.futures.Future[T]):
 
     def exception(self, timeout: float | None = None) -> BaseException | None:
         self._check_process()
-        return super().exception(timeout)
+        self._wait_until_done(timeout)
+        return super().exception(0)
 
     def add_done_callback(self, fn: Callable[[concurrent.futures.Future[T]], object]) -> None:
         self._check_process()
@@ -117,11 +147,11 @@ def start(
 
 def when_all(*futures: concurrent.futures.Future[Any]) -> Future[tuple[Any, ...]]:
     """Done when all of them are. It gives their results, or the error of the first that had one."""
-    others = threading.Semaphore(len(futures))
+    arrivals = itertools.count()
 
     def begin(finish: Callable[[Callable[[], tuple[Any, ...]]], None]) -> None:
         def count_down(_: object = None) -> None:
-            if not others.acquire(blocking=False):
+            if next(arrivals) == len(futures):
                 finish(lambda: tuple(future.result() for future in futures))
 
         for future in futures:
