@@ -23,9 +23,13 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
                           std::ssize(nest.operands) > tuning.crowded_operands;
   const int vectors =
       reduces && is_cheap ? tuning.reduction_vectors : tuning.map_vectors / (is_crowded ? 2 : 1);
-  const int most = profile.strided == 0
-                       ? 1024
-                       : fit(floor_pow2(ceil_div(tuning.strided_elements, profile.strided)), 8, 64);
+  const double bytes = static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes;
+  const bool outgrows_cache = bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
+  const bool streams_one_row = outgrows_cache && reduces && !nest.has_rows && profile.loaded_bytes > 0;
+  const int most = profile.strided > 0
+                       ? fit(floor_pow2(ceil_div(tuning.strided_elements, profile.strided)), 8, 64)
+                   : streams_one_row ? fit(tuning.streamed_tile_bytes / profile.loaded_bytes, native, 1024)
+                                     : 1024;
   const int tile = std::min(fit(vectors / ceil_pow2(profile.components), 1, vectors) * native, most);
 
   Tiling tiling{.register_bytes = static_cast<std::uint8_t>(machine.vector_bytes)};
@@ -53,15 +57,14 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
     }
   }
   tiling.splits_edges = is_cheap && !tiling.is_single_chunk && profile.components == 1;
-  const double bytes = static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes;
-  tiling.streams =
-      !has_short_rows && bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
+  tiling.streams = outgrows_cache && !has_short_rows;
 
   // AVX2 masks narrow lanes by a loop. Streaming stores must stay on their cache lines.
   tiling.overlaps_last_tile = nest.has_rows && !tiling.is_single_chunk && !tiling.streams && can_repeat(nest);
   const bool has_long_passes = tiling.rows > 1 && nest.has_element_outputs() &&
                                sizes.columns * profile.widest_operand >= 2 * tuning.prefetch_bytes;
-  tiling.prefetch_bytes = tiling.streams && !has_long_passes ? tuning.prefetch_bytes : 0;
+  if (tiling.streams && !has_long_passes)
+    tiling.prefetch_bytes = streams_one_row ? tuning.one_row_prefetch_bytes : tuning.prefetch_bytes;
   return tiling;
 }
 

@@ -25,10 +25,9 @@ class ScatterSchedule {
         builder_.when(row.is_written, [&] { write(row, element - entry * columns_); });
       });
     } else if (scatter_.order == Order::by_page) {
-      builder_.loop(0, entries_, 1, [&](Value entry) { write_all(row_at(entry)); });
+      write_in_turn(builder_.constant(int64, 0), entries_);
     } else {
-      builder_.loop(first, minimum(first + Scatter::group_share, entries_), 1,
-                    [&](Value entry) { write_all(row_at(entry)); });
+      write_in_turn(first, minimum(first + Scatter::group_share, entries_));
     }
     return std::move(builder_).finish();
   }
@@ -64,17 +63,33 @@ class ScatterSchedule {
                    {row.destination + offset, alignment(scatter_.dtype)});
   }
 
-  void write_all(Row row) {
+  void write_in_turn(Value begin, Value end) {
     if (scatter_.has_columns)
-      return builder_.when(row.is_written,
-                           [&] { builder_.loop(0, columns_, 1, [&](Value column) { write(row, column); }); });
-    // A branch would be taken at random.
-    if (scatter_.order == Order::by_page)
-      row.destination =
-          select(row.is_written, row.destination, spare_ + builder_.group_index() * Scatter::spare_bytes);
-    write(row, {});
+      return builder_.loop(begin, end, 1, [&](Value entry) {
+        const Row row = row_at(entry);
+        builder_.when(row.is_written,
+                      [&] { builder_.loop(0, columns_, 1, [&](Value column) { write(row, column); }); });
+      });
+    const Value rest = end - ((end - begin) & (batch - 1));
+    builder_.loop(begin, rest, batch, [&](Value entry) { write_elements(entry, batch); });
+    builder_.loop(rest, end, 1, [&](Value entry) { write_elements(entry, 1); });
   }
 
+  /// The loads come first, since a CPU may hold one back until the addresses of earlier stores are known.
+  void write_elements(Value first, int count) {
+    std::vector<std::pair<Value, Value>> moves;
+    for (int i = 0; i < count; ++i) {
+      Row row = row_at(first + i);
+      // A branch would be taken at random.
+      if (scatter_.order == Order::by_page)
+        row.destination =
+            select(row.is_written, row.destination, spare_ + builder_.group_index() * Scatter::spare_bytes);
+      moves.emplace_back(builder_.load({scatter_.dtype}, {row.source}), row.destination);
+    }
+    for (const auto& [value, destination] : moves) builder_.store(value, {destination});
+  }
+
+  static constexpr int batch = 4;
   const Scatter scatter_;
   ir::Builder builder_;
   const Value entries_ = word(), columns_ = word(), groups_ = word(), step_bytes_ = word(),

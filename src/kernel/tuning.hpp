@@ -25,8 +25,12 @@ struct CpuTuning {
   int stack_levels = 12;
   /// In an item that the next ones read again, so that it stays in L2.
   int reused_elements = 1 << 14;
-  /// The distance of two vectors of 2^25 takes 7.0 ms with this, and 8.5 ms with none.
-  int prefetch_bytes = 1024;
+  /// The row sums of 100003 x 1001 take 12.3 ms with this, 13.5 ms with none and 13.0 ms with twice as much.
+  std::int16_t prefetch_bytes = 1024;
+  /// A reduction of one long row keeps the memory busier with short tiles that ask further ahead. The
+  /// distance of two vectors of 2^25 takes 7.3 ms so, and 8.6 ms otherwise.
+  std::int16_t one_row_prefetch_bytes = 2048;
+  int streamed_tile_bytes = 512;
 
   /// The side of the square that a transposing kernel finishes before it moves on.
   int transpose_side = 256;
