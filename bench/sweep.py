@@ -97,9 +97,10 @@ def operands(draw: random.Random, layout: str, dtype: str, powers: Powers) -> li
     return [rng.integers(1, 100, shape, "uint8").astype(dtype) for _ in "ab"]
 
 
-def in_python(draw: random.Random, device: str, powers: Powers) -> tuple[Result, float]:
+def in_python(draw: random.Random, device: str, powers: Powers, only: list[str]) -> tuple[Result, float]:
     family, dtype, layout, interface = (
-        draw.choice(list(each)) for each in (FAMILIES, DTYPES, LAYOUTS, INTERFACES)
+        draw.choice([choice for choice in each if any(word in choice for word in only)] or list(each))
+        for each in (FAMILIES, DTYPES, LAYOUTS, INTERFACES)
     )
     inputs = operands(draw, layout, dtype, powers)
     source = f"lambda a, b: (lambda a, b: {family})({', '.join(LAYOUTS[layout][1:])})"
@@ -146,15 +147,18 @@ def main() -> None:
     parser.add_argument(
         "--device", default="cpu" if tw.best_device().is_cpu else "cuda", choices=["cpu", "cuda"]
     )
+    parser.add_argument(
+        "--only", nargs="+", default=[], help="words that narrow the families, dtypes, layouts or interfaces"
+    )
     options = parser.parse_args()
     draw, powers = random.Random(options.seed), (options.least_power, options.most_power)
     cases: list[tuple[Result, float]] = []
     deadline = time.monotonic() + options.seconds
     while len(cases) < options.cases and time.monotonic() < deadline:
-        if len(cases) % 20 == 19:
+        if len(cases) % 20 == 19 and not options.only:
             cases.append(on_command_line(draw, powers))
         else:
-            cases.append(in_python(draw, options.device, powers))
+            cases.append(in_python(draw, options.device, powers, options.only))
     cliffs = [
         result for result, floor in cases if result.ratio < floor and result.ours > result.best_peer[0] + 1e-6
     ]
