@@ -4,6 +4,7 @@
 #include "api/gather.hpp"
 #include "api/reduce.hpp"
 #include "core/bits.hpp"
+#include "kernel/network_sort.hpp"
 #include "kernel/radix.hpp"
 #include "kernel/rank_sort.hpp"
 #include "twinfold/twinfold.hpp"
@@ -15,6 +16,8 @@ using kernel::RadixPass;
 
 /// From this size, it pays to look for digits that all the keys share.
 constexpr std::int64_t least_surveyed = 1 << 12;
+/// About this many elements of short rows repay handing them to a thread.
+constexpr std::int64_t network_group_elements = 1 << 11;
 
 /// The bits from `low` up to `high`, outside which no two keys differ in a way that matters.
 struct BitRange {
@@ -99,19 +102,25 @@ class Sorter {
   kernel::RadixArguments words_{};
 };
 
-/// The rows of `x` lie along its last axis.
+// For these, the rows of `x` lie along its last axis.
+
 Array sort_short_rows(const Array& x, bool descending, bool wants_positions) {
-  using kernel::RankSort;
-  const std::int64_t length = x.shape().back(), rows = x.size() / length;
-  const RankSort description =
-      kernel::rank_sort_for(x.dtype(), wants_positions, length, runtime::backend(x.device()).machine());
+  const std::int64_t length = x.shape().back(), flip = descending ? -1 : 0;
   Array result = empty(x.shape(), {wants_positions ? int64 : x.dtype(), x.device()});
   api::Direct direct(x.device());
-  direct.launch(
-      "ranks", description,
-      {ceil_div(x.device().is_cpu() ? rows : x.size(), RankSort::group_share),
-       x.size() * length >= 4 * api::Direct::least_parallel},
-      kernel::RankSortArguments{rows, length, descending ? -1 : 0, direct.read(x), direct.write(result)});
+  const std::byte *keys = direct.read(x), *results = direct.write(result);
+  if (x.device().is_cpu()) {
+    const std::int64_t rows = x.size() / length, rows_per_group = ceil_div(network_group_elements, length);
+    direct.launch(
+        "network",
+        kernel::network_sort_for(x.dtype(), wants_positions, length, runtime::backend(cpu).machine()),
+        {ceil_div(rows, rows_per_group), rows > 1 && x.size() >= api::Direct::least_parallel},
+        kernel::NetworkSortArguments{rows, rows_per_group, length, flip, keys, results});
+  } else {
+    direct.launch("ranks", kernel::RankSort{x.dtype(), wants_positions},
+                  {ceil_div(x.size(), kernel::RankSort::group_share)},
+                  kernel::RankSortArguments{x.size(), length, flip, keys, results});
+  }
   return result;
 }
 
@@ -130,10 +139,11 @@ Array sort(std::string_view name, const Array& x, const SortOptions& options, bo
   };
   const graph::Lock lock;
   const Array rows = api::steady(api::with_plain_bools(moved(x, axis, x.ndim() - 1)), x.dtype());
-  const auto sort_rows =
-      x.shape()[axis] <= kernel::longest_ranked_row(x.dtype(), runtime::backend(x.device()).machine())
-          ? sort_short_rows
-          : sort_long_rows;
+  const std::int64_t longest_short_row =
+      x.device().is_cpu()
+          ? kernel::longest_network_row(x.dtype(), wants_positions, runtime::backend(cpu).machine())
+          : kernel::longest_ranked_row(x.dtype());
+  const auto sort_rows = x.shape()[axis] <= longest_short_row ? sort_short_rows : sort_long_rows;
   return moved(sort_rows(rows, options.descending, wants_positions), x.ndim() - 1, axis);
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/bits.hpp"
+#include "kernel/ragged.hpp"
 #include "kernel/sort_key.hpp"
 #include "kernel/tree.hpp"
 
@@ -111,23 +112,11 @@ class OnCpu : Pass {
   }
 
  private:
-  /// Those past the tile's end are zero.
-  Value block_at(Value first) {
-    const ir::Variable keys(builder_.constant(bits_, 0, block));
-    const auto load = [&](Value mask) {
-      keys.set(builder_.load({bits_, block}, at(keys_, bits_, first, mask)));
-    };
-    builder_.when(
-        first + block <= end_, [&] { load({}); },
-        [&] { load(builder_.lane_numbers(bits_, block) < convert(end_ - first, bits_)); },
-        ir::Likelihood::likely);
-    return keys.get();
-  }
-
   /// Finding a block's digits at once leaves little to do for each key by itself.
   void for_each_block(const std::function<void(Value first)>& body) {
     builder_.loop(begin_, end_, block, [&](Value first) {
-      builder_.store(digit_of(block_at(first)), {digits_of_block_, 4, Space::local});
+      const Value keys = Ragged{first, end_}.load({bits_, block}, at(keys_, bits_, first));
+      builder_.store(digit_of(keys), {digits_of_block_, 4, Space::local});
       body(first);
     });
   }

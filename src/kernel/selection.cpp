@@ -1,6 +1,7 @@
 #include "kernel/selection.hpp"
 
 #include "core/bits.hpp"
+#include "kernel/ragged.hpp"
 #include "kernel/tree.hpp"
 
 namespace twinfold::kernel {
@@ -45,15 +46,7 @@ class SelectionSchedule {
   Value team_sum(Value x) const { return team_.fold({Operation::add, int64}, x, 1); }
 
   Value mask_at(Value first) {
-    const ir::Variable bytes(builder_.constant(uint8, 0, lanes_));
-    const auto load = [&](Value mask) {
-      bytes.set(builder_.load({uint8, lanes_}, {mask_ + first, selection_.alignment, Space::global, mask}));
-    };
-    builder_.when(
-        first + lanes_ <= length_, [&] { load({}); },
-        [&] { load(builder_.lane_numbers(uint8, lanes_) < convert(maximum(length_ - first, 0), uint8)); },
-        ir::Likelihood::likely);
-    return bytes.get() != 0;
+    return Ragged{first, length_}.load({uint8, lanes_}, {mask_ + first, selection_.alignment}) != 0;
   }
 
   Value count_before_tile() {

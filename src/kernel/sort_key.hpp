@@ -24,4 +24,12 @@ inline ir::Value sort_key(ir::Value bits, DType dtype, ir::Value flip) {
   return key ^ convert(flip, wide);
 }
 
+/// The inverse, from a key's low bits. It gives +0 for either zero, and one NaN for all.
+inline ir::Value bits_of_sort_key(ir::Value key, DType dtype, ir::Value flip) {
+  const std::uint64_t sign = sign_bit(dtype);
+  key = convert(key, unsigned_like(dtype)) ^ convert(flip, unsigned_like(dtype));
+  if (is_floating(dtype)) return select(key >= sign, key - sign, (sign - key) | sign);
+  return is_signed(dtype) ? key ^ sign : key;
+}
+
 }  // namespace twinfold::kernel

@@ -1,6 +1,7 @@
 // The constants behind the tilings and products, one table for each kind of machine.
 #pragma once
 
+#include <array>
 #include <cstdint>
 
 namespace twinfold::kernel {
@@ -47,6 +48,11 @@ struct CpuTuning {
   double group_ns = 4'000;
   /// Stores bypass the cache when the data exceeds this share of it.
   double streaming_share = 0.75;
+  /// With 64-byte vectors, the longest rows of 1, 2, 4 and 8-byte keys that a network sorts faster than radix
+  /// passes. An element of a row of 2,000 takes 1.5 ns against 8.3 ns, and with positions 7.2 ns against 9.4
+  /// ns.
+  std::array<int, 4> network_rows{2048, 1 << 15, 1 << 17, 1 << 17};
+  std::array<int, 4> network_rows_with_positions{128, 512, 2048, 2048};
 };
 
 /// Times are for float32 on an H100.

@@ -115,6 +115,9 @@ def test_sorting_is_stable_and_keeps_bits(dtype, device):
         (2, 193),
         (2, 384),
         (2, 513),
+        (1, 2048),
+        (1, 40 if is_simulated(device) else 32_763),
+        (1, 40 if is_simulated(device) else 65_536),
         (1, 4000 if is_simulated(device) else 300_007),
     ):
         values = data(3, shape, dtype, special=True)
@@ -126,7 +129,18 @@ def test_sorting_is_stable_and_keeps_bits(dtype, device):
         )
         backwards = shape[1] - 1 - np.argsort(values[:, ::-1], stable=True)[:, ::-1]
         assert_same(np.asarray(tw.argsort(x, descending=True).to_device("cpu")), backwards)
+        descending = host(tw.sort(x, descending=True))
+        assert descending.tobytes() == np.take_along_axis(values, backwards, 1).tobytes()
         assert_same(np.asarray(tw.flatnonzero(x).to_device("cpu")), np.flatnonzero(values))
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float16", "int32", "float64"])
+def test_rows_of_every_short_length_are_sorted(dtype):
+    for length in range(1, 530):
+        values = data(length, (3, length), dtype, special=True)
+        order = np.argsort(values, stable=True)
+        assert_same(np.asarray(tw.argsort(values)), order)
+        assert np.asarray(tw.sort(values)).tobytes() == np.take_along_axis(values, order, 1).tobytes()
 
 
 @pytest.mark.parametrize("length", [9, 5_000, 2**23 + 3, 2**25])
