@@ -45,6 +45,7 @@ void shape_as_nest(Sweep& sweep, const Machine& machine) {
     if (sweep.shape[axis] > 1 || axis == sweep.outer_axis) long_axes.push_back(axis);
   sweep.rearrange(long_axes);
   sweep.join_axes();
+  sweep.join_reductions();
   const int narrow = sweep.inner_axis != none ? sweep.inner_axis : sweep.shape.size() - 1;
   if (narrow != none && sweep.can_unroll(narrow, machine)) {
     sweep = unroll(sweep, narrow);

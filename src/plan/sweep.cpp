@@ -5,6 +5,7 @@
 #include <numeric>
 
 #include "kernel/tiling.hpp"
+#include "kernel/tree.hpp"
 #include "plan/stores.hpp"
 
 namespace twinfold::plan {
@@ -16,6 +17,14 @@ std::int16_t find_or_add(std::vector<T>& items, const T& item, const Matches& ma
   const auto position = std::ranges::find_if(items, matches) - items.begin();
   if (position == std::ssize(items)) items.push_back(item);
   return static_cast<std::int16_t>(position);
+}
+
+bool walks_as_one(const Sweep& sweep, std::int64_t outer, std::int64_t inner) {
+  bool joins = true;
+  Sweep::for_each_reference(sweep, [&](const Reference& reference) {
+    joins = joins && reference.access.strides[outer] == sweep.shape[inner] * reference.access.strides[inner];
+  });
+  return joins;
 }
 
 }  // namespace
@@ -107,17 +116,40 @@ void Sweep::join_axes() {
   Dims kept;
   const auto is_free = [&](std::int64_t axis) { return axis != inner_axis && axis != outer_axis; };
   for (int axis = shape.size(); axis-- > 0;) {
-    bool joins = !kept.empty() && is_free(axis) && is_free(kept[0]);
-    for_each_reference(*this, [&](const Reference& reference) {
-      joins = joins && reference.access.strides[axis] == shape[kept[0]] * reference.access.strides[kept[0]];
-    });
-    if (joins) {
+    if (!kept.empty() && is_free(axis) && is_free(kept[0]) && walks_as_one(*this, axis, kept[0])) {
       shape[kept[0]] *= shape[axis];
     } else {
       kept.insert(0, axis);
     }
   }
   rearrange(kept);
+}
+
+void Sweep::join_reductions() {
+  // Many short runs are better unrolled, or reduced down.
+  constexpr std::int64_t least_length = 64;
+  const auto [first, second] = std::minmax({inner_axis, outer_axis});
+  if (first == none || second != first + 1 || shape[first] * shape[second] < least_length ||
+      !walks_as_one(*this, first, second))
+    return;
+  Sweep joined = *this;
+  for (Write& write : joined.writes) {
+    if (!write.reduction) continue;
+    const Term& term = terms[write.term];
+    if (term.kind != Term::Kind::reduce || term.operation != *write.reduction ||
+        !kernel::Reduction{term.operation, term.dtype}.is_exact())
+      return;
+    write.term = term.inputs[0];
+  }
+  joined.prune();
+  if (std::ranges::count(joined.terms, Term::Kind::reduce, &Term::kind) != 0) return;
+  joined.shape[second] *= shape[first];
+  joined.inner_axis = none;
+  joined.outer_axis = second;
+  Dims kept = axis_range(0, shape.size());
+  kept.erase(first);
+  joined.rearrange(kept);
+  *this = std::move(joined);
 }
 
 void Sweep::prune() {

@@ -91,6 +91,8 @@ struct Sweep {
   void sort_axes();
   /// Joins neighbouring axes that every reference walks as one.
   void join_axes();
+  /// Joins the inner and the outer axis too, if they are the two steps of reductions that may take any order.
+  void join_reductions();
   /// Drops the terms, reads and numbers that no write needs.
   void prune();
 

@@ -248,3 +248,31 @@ def test_a_normal_product_whose_stack_fills_registers_and_scratch(shape, gpu):
     a, x = data(1, (min(shape[0], 67) if is_simulated(gpu) else shape[0], shape[1])), data(2, shape[1])
     product = tw.fuse(lambda a, x: a.T @ (a @ x))
     assert_same(host(product(put(a, gpu), put(x, gpu))), product(a, x))
+
+
+@pytest.mark.parametrize("shape", [(23, 3), (431, 15), (9, 700), (5, 31, 7), (90_001, 5)], ids=str)
+@pytest.mark.parametrize("dtype", ["uint8", "int32", "float32"])
+def test_axes_that_may_be_reduced_as_one(shape, dtype, device):
+    if is_simulated(device) and shape[0] > 1000:
+        pytest.skip("too long to interpret")
+
+    def results(a):
+        rows = a.max(-1, keepdims=True)
+        yield a.max()
+        yield (a > 1).sum()
+        yield a.argmin()
+        yield a.min((-2, -1))
+        yield a.max(-1).min()
+        yield (rows, rows.max())
+        yield (a - rows).max()
+        yield (a + 1, (a + 1).min())
+        yield (a.max(), a.max(0))
+
+    values = data(5, shape, dtype)
+    x = put(values, device)
+    for view in (lambda a: a), (lambda a: a.T), (lambda a: a[..., 1:]), (lambda a: a[::-1, ..., ::-1]):
+        for actual, expected in zip(results(view(x)), results(view(values)), strict=True):
+            together = [each if isinstance(each, tuple) else (each,) for each in (actual, expected)]
+            tw.eval(*together[0])
+            for ours, theirs in zip(*together, strict=True):
+                assert_same(host(ours), np.asarray(theirs))
