@@ -41,9 +41,9 @@ void help(nb::handle object) {
   Outcome& state = *nb::inst_ptr<Outcome>(object);
   if (const std::function<void()> take_over = std::exchange(state.help, {}); take_over && !state.has_ended)
     attend(object, [&] {
-      PyThreadState* const thread = PyEval_SaveThread();
+      void* const thread = release_gil();
       take_over();
-      parking_at_exit([&] { PyEval_RestoreThread(thread); });
+      reacquire_gil(thread);
     });
 }
 

@@ -14,6 +14,10 @@ namespace twinfold::python {
 /// die with the interpreter are left as they are.
 inline bool is_exiting() { return Py_IsInitialized() == 0; }
 
+/// If this thread holds it. The result is for `reacquire_gil`.
+void* release_gil();
+void reacquire_gil(void* state);
+
 /// Makes Twinfold release the GIL around anything slow.
 void release_gil_when_blocking();
 

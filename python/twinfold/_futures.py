@@ -7,7 +7,8 @@ import atexit
 import concurrent.futures
 import itertools
 import os
-from collections.abc import Callable, Generator, Iterable
+from collections.abc import Callable, Generator, Sequence
+from concurrent.futures._base import FINISHED, RUNNING
 from typing import Any, TypeVar
 
 from . import _core
@@ -50,10 +51,13 @@ class Future(concurrent.futures.Future[T]):
     """
 
     def __init__(self) -> None:
-        super().__init__()
-        self._latch = _Latch()
-        self._condition: Any = self._latch
-        self.set_running_or_notify_cancel()
+        # The base class's fields. Its own constructor would spend a microsecond on a `Condition`.
+        self._condition: Any = _Latch()
+        self._state = RUNNING
+        self._result: Any = None
+        self._exception = None
+        self._waiters = []
+        self._done_callbacks: list[Any] = []
         self._process = _process
         #: Lets a thread that waits do the work itself, unless it has begun.
         self._work: _core.Outcome | None = None
@@ -63,13 +67,15 @@ class Future(concurrent.futures.Future[T]):
             raise RuntimeError("this future was not done when the process forked; wait for it first")
 
     def _wait_until_done(self, timeout: float | None) -> None:
-        if not self.done():
-            self._latch.pass_through(timeout)
+        if self._state != FINISHED:
+            self._condition.pass_through(timeout)
 
     # An error's traceback holds these frames, which must not hold the future that holds the error.
 
     def result(self, timeout: float | None = None) -> T:
         """Waits for the work, and gives its result or raises its error."""
+        if self._state == FINISHED and self._exception is None:
+            return self._result  # type: ignore[no-any-return]
         self._check_process()
         try:
             if timeout is None and self._work is not None:
@@ -125,7 +131,7 @@ class Future(concurrent.futures.Future[T]):
 
 def start(
     begin: Callable[[Callable[[Callable[[], T]], None]], _core.Outcome | None],
-    follows: Iterable[concurrent.futures.Future[Any]] = (),
+    follows: Sequence[concurrent.futures.Future[Any]] = (),
 ) -> Future[T]:
     """The future of work that `begin` starts. It is given what to call at the end with the outcome.
 
@@ -133,7 +139,7 @@ def start(
     """
     future: Future[T] = Future()
     try:
-        if all(earlier in _unfinished or earlier.done() for earlier in follows):
+        if not follows or all(earlier in _unfinished or earlier.done() for earlier in follows):
             _unfinished.add(future)
         future._work = begin(future._finish_with)
     except BaseException:

@@ -9,7 +9,7 @@
 namespace twinfold::api {
 
 Array native(const Array& x, Device device) {
-  const Array near = x.device() == device ? x : x.to_device(device);
+  const Array near = x.to_device(device);
   return near.is_byte_swapped() ? copy(near) : aligned(near);
 }
 
