@@ -126,9 +126,15 @@ def is_operand(value: Any) -> bool:
     )
 
 
+def _are_arrays(values: list[Any]) -> bool:
+    return set(map(type, values)) == {Array}
+
+
 def as_operands(values: Iterable[Any]) -> list[Any]:
     """Arrays and numbers. What has no memory of its own, such as a list, goes to the device of the others."""
     values = list(values)
+    if _are_arrays(values):
+        return values
     device = next((value.device for value in values if isinstance(value, Array)), "cpu")
 
     def convert(value: Any) -> Any:
@@ -148,6 +154,8 @@ def as_operands(values: Iterable[Any]) -> list[Any]:
 def as_arrays(values: Iterable[Any]) -> list[Array]:
     """Like `as_operands`, but numbers become arrays too, of their default dtypes."""
     values = list(values)
+    if _are_arrays(values):
+        return values
     device = next((value.device for value in values if isinstance(value, Array)), None)
     return [
         value if isinstance(value, Array) else asarray(value, device=None if has_memory(value) else device)

@@ -48,9 +48,10 @@ Array as_dtype(const Array& x, DType dtype);
 Array bits_of(const Array& x);
 
 /// The result of `compose`, a function of several steps, made as if it were one: nothing in between is stored
-/// because an argument is in outside memory.
+/// because an argument is in outside memory, and no other thread writes to the arguments meanwhile.
 template <class Compose>
 Array as_one_operation(std::span<const Operand> arguments, const Compose& compose) {
+  const graph::Lock lock;
   FusedCall call;
   for (const Operand& argument : arguments)
     if (argument.array() != nullptr) call.borrow(*argument.array());

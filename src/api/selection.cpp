@@ -37,14 +37,22 @@ Array near(const Array& x, const Array& indices) {
   return engine::can_mix(x.device(), indices.device()) ? indices : indices.to_device(x.device());
 }
 
+std::uint64_t greatest_as_unsigned(const Array& wide) {
+  // Fetching so few takes less time than starting a reduction.
+  constexpr std::int64_t few = 256;
+  if (wide.size() > few) return max(astype(wide, uint64)).item<std::uint64_t>();
+  const std::vector<std::int64_t> all = wide.to_vector<std::int64_t>();
+  return std::ranges::max(all, {}, [](std::int64_t each) { return static_cast<std::uint64_t>(each); });
+}
+
 /// The positions as int64, counted from 0. It waits for them, to check them.
 Array checked(const Array& positions, std::int64_t length, int axis) {
   if (!is_integer(positions.dtype()))
     fail<IndexError>("index: an array of indices must hold integers or bools, not {}", positions.dtype());
   if (positions.size() == 0) return as_dtype(positions, int64);
   Array wide = as_dtype(positions, int64);
-  // Seen as unsigned, negative positions are large, so the usual case takes one reduction.
-  if (max(astype(wide, uint64)).item<std::uint64_t>() < static_cast<std::uint64_t>(length)) return wide;
+  // Seen as unsigned, negative positions are large, so the usual case takes one pass.
+  if (greatest_as_unsigned(wide) < static_cast<std::uint64_t>(length)) return wide;
   const Array lowest = min(positions), highest = max(positions);
   eval(lowest, highest);
   const Scalar low = lowest.scalar(), high = highest.scalar();
@@ -195,8 +203,6 @@ bool fill_by_mask(const Array& x, const Array& mask, const Array& source) {
 bool has_arrays(std::span<const Index> indices) { return std::ranges::any_of(indices, array_in); }
 
 Array read_selection(const Array& x, std::span<const Index> indices) {
-  // No other thread may write to the indices between their check and their use.
-  const graph::Lock lock;
   return as_one_operation(operands_of(x, indices), [&] {
     if (const Array* mask = lone_mask(indices); mask != nullptr && mask->shape() == x.shape() &&
                                                 x.size() > 0 && mask->device() == x.device() &&
@@ -216,7 +222,6 @@ Array read_selection(const Array& x, std::span<const Index> indices) {
 }
 
 void write_selection(const Array& x, std::span<const Index> indices, const Operand& source) {
-  const graph::Lock lock;
   check_writable("assign", x.view());
   std::vector<Operand> operands = operands_of(x, indices);
   operands.push_back(source);

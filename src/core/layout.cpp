@@ -70,7 +70,10 @@ Extent extent_of(const Layout& layout) {
 }
 
 Layout dense_layout(DType dtype, const Shape& shape, const Dims& order) {
-  Layout layout{dtype, shape, shape};
+  // With braces, GCC would clear all the spare entries first, which takes a twentieth of a small call.
+  Layout layout;
+  layout.dtype = dtype;
+  layout.shape = layout.strides = shape;
   std::int64_t stride = itemsize(dtype);
   for (int i = order.size(); i-- > 0;) {
     layout.strides[order[i]] = stride;

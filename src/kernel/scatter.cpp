@@ -107,20 +107,19 @@ std::int64_t claim_window(std::int64_t places, const Machine& machine) {
   return ceil_div(places, cached) <= gpu_tuning.claim_windows ? cached : places;
 }
 
-ir::Program schedule(const Claim& claim) {
-  const int threads = Claim::group_share / claim.rows;
+ir::Program schedule(const Claim& /*claim*/) {
+  constexpr int lanes = 4, threads = Claim::group_share / lanes;
   ir::Builder builder(threads);
   const auto word = [&] { return builder.parameter(int64); };
   const Value rows = word(), groups = word(), lowest_place = word(), window = word(), list = word(),
               table = word();
   const Value number = builder.group_index() / groups;
   const Value row = (builder.group_index() - number * groups) * Claim::group_share +
-                    convert(builder.thread_index(), int64) +
-                    builder.lane_numbers(int64, claim.rows) * threads;
+                    convert(builder.thread_index(), int64) + builder.lane_numbers(int64, lanes) * threads;
   const Value places =
       builder.load(row.type(), {list + row * 8, 8, ir::Space::streaming, row < rows}) - lowest_place;
   const Value is_due = (row < rows) & (bitcast(places - number * window, uint64) < bitcast(window, uint64));
-  for (int lane = 0; lane < claim.rows; ++lane)
+  for (int lane = 0; lane < lanes; ++lane)
     builder.raise(convert(slice(row, lane, 1), int32),
                   {table + slice(places, lane, 1) * 4, 4, ir::Space::global, slice(is_due, lane, 1)});
   return std::move(builder).finish();

@@ -43,9 +43,6 @@ ir::Program schedule(const Scatter& scatter);
 ///
 /// The list is read once for each window of the table, since atomics are quick only within the cache.
 struct Claim {
-  /// For each thread.
-  int rows = 4;
-
   static constexpr int group_share = 1024;
 };
 

@@ -33,9 +33,12 @@ struct Launch {
 /// A launch, so far without arguments, of the kernel that `kernel::schedule` makes from a plain struct.
 template <class Description>
 Launch launch_of(std::string_view name, const Description& description) {
-  static_assert(std::has_unique_object_representations_v<Description>);
   Launch launch;
-  launch.key.append(name).append(reinterpret_cast<const char*>(&description), sizeof description);
+  launch.key = name;
+  if constexpr (!std::is_empty_v<Description>) {
+    static_assert(std::has_unique_object_representations_v<Description>);
+    launch.key.append(reinterpret_cast<const char*>(&description), sizeof description);
+  }
   launch.build = [description] { return schedule(description); };
   return launch;
 }
