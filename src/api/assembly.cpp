@@ -16,23 +16,38 @@ std::vector<Index> along(int axis, Index index) {
   return indices;
 }
 
+/// The elements in one step along `axis`, if those are few and every piece is dense from there on.
+/// Otherwise 1.
+std::int64_t short_run(std::span<const Array> pieces, int axis) {
+  constexpr std::int64_t longest = 128;
+  const std::int64_t run = element_count(from_axis(pieces[0].shape(), axis + 1));
+  const auto is_dense = [&](const Array& piece) {
+    return is_c_contiguous({piece.dtype(), from_axis(piece.shape(), axis), from_axis(piece.strides(), axis)});
+  };
+  return run > 1 && run <= longest && std::ranges::all_of(pieces, is_dense) ? run : 1;
+}
+
 /// A formula for the pieces side by side.
 Array fused_join(std::span<const Array> pieces, int axis, const Shape& shape, Device device) {
-  const Array position = api::as_dtype(api::positions_along(axis, shape.size(), shape[axis], device),
-                                       std::in_range<std::int32_t>(shape[axis]) ? int32 : int64);
+  // Counting the elements of short runs too lets a kernel walk them as one long row.
+  const std::int64_t run = short_run(pieces, axis), count = shape[axis] * run;
+  const Array counted = run == 1 ? api::positions_along(axis, shape.size(), count, device)
+                                 : reshape(arange(count, {.device = device}), from_axis(shape, axis));
+  const Array position = api::as_dtype(counted, std::in_range<std::int32_t>(count) ? int32 : int64);
   Array joined;
   std::int64_t start = 0;
   for (const Array& piece : pieces) {
-    const std::int64_t length = piece.shape()[axis];
-    const Array is_inside = start == 0 ? position < length
-                            : start + length == shape[axis]
-                                ? position >= start
-                                : (position >= start) & (position < start + length);
-    const Array values =
-        length == 1 ? piece
-                    : api::fetch(piece, shape, piece.strides(), -start * piece.strides()[axis], is_inside);
+    const std::int64_t end = start + piece.shape()[axis];
+    const Array is_inside = start == 0           ? position < end * run
+                            : end == shape[axis] ? position >= start * run
+                                                 : (position >= start * run) & (position < end * run);
+    Dims strides = piece.strides();
+    if (run > 1) strides[axis] = run * itemsize(piece.dtype());
+    const Array values = (end - start) * run == 1
+                             ? piece
+                             : api::fetch(piece, shape, strides, -start * strides[axis], is_inside);
     joined = start == 0 ? values : where(is_inside, values, joined);
-    start += length;
+    start = end;
   }
   return joined;
 }

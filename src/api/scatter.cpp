@@ -32,6 +32,11 @@ Array apart_from(const Array& target, const Array& x, bool is_swapped) {
   return copied;
 }
 
+Scatter::Columns columns_of(const Array& row) {
+  using enum Scatter::Columns;
+  return row.size() == 1 ? one : is_c_contiguous(*row.view().layout) ? adjacent : listed;
+}
+
 /// The bytes from the first element to each one.
 Array offsets_within(const Array& x) {
   Array offsets = zeros({}, {int64, x.device()});
@@ -46,8 +51,9 @@ void write_rows(const Array& target, const Places& places, const Array& list, co
   const Device device = target.device();
   const bool are_equal = rows.strides()[0] == 0;
   const Array values = apart_from(target, are_equal ? rows[{0, ellipsis}] : rows, target.is_byte_swapped());
-  const Scatter description{unsigned_like(target.dtype()), order, target.size() > 1, !device.is_cpu()};
-  const Array columns = description.has_columns ? offsets_within(target) : Array();
+  const Scatter description{unsigned_like(target.dtype()), order, columns_of(target), !device.is_cpu()};
+  const bool has_offsets = description.columns == Scatter::Columns::listed;
+  const Array offsets = has_offsets ? offsets_within(target) : Array();
   const bool is_long = rows.size() >= Direct::least_parallel;
   const std::int64_t groups =
       order != Scatter::Order::by_page
@@ -61,7 +67,7 @@ void write_rows(const Array& target, const Places& places, const Array& list, co
       "scatter", description, {groups, is_long},
       kernel::ScatterArguments{list.size(), target.size(), groups, places.step_bytes, places.lowest,
                                are_equal ? 0 : target.size() * itemsize(target.dtype()), direct.write(target),
-                               direct.read(list), description.has_columns ? direct.read(columns) : nullptr,
+                               direct.read(list), has_offsets ? direct.read(offsets) : nullptr,
                                direct.read(values), has_spare ? direct.read(spare) : nullptr});
 }
 

@@ -16,6 +16,8 @@ using api::starts_of_runs;
 
 /// Up to this many candidates, comparing with each is quicker than sorting them.
 constexpr std::int64_t few_candidates = 32;
+/// Up to this many entries, a table stays within the 64 MiB of scratch that any call may take.
+constexpr std::int64_t longest_table = 1 << 23;
 
 /// A number becomes an array of the dtype that it and `other` promote to.
 Array beside(const Operand& x, const Operand& other) {
@@ -23,6 +25,21 @@ Array beside(const Operand& x, const Operand& other) {
   const Device device = other.array() != nullptr ? other.array()->device() : default_device();
   const bool fits = other.array() == nullptr || is_floating(other.array()->dtype());
   return full({}, x.scalar(), {fits ? result_type(std::array{x, other}) : x.scalar().dtype(), device});
+}
+
+/// Empty unless the candidates are integers that lie close enough together for a table of them all.
+std::optional<Array> look_up(const Array& x, const Array& candidates) {
+  if (!is_integer(promote_types(x.dtype(), candidates.dtype()))) return {};
+  const Array lowest = min(candidates), highest = max(candidates);
+  eval(lowest, highest);
+  // Differences wrap, so whatever lies below the lowest comes out above the highest.
+  const Scalar low = lowest.scalar().cast(uint64);
+  const std::uint64_t reach = highest.scalar().cast(uint64).bits() - low.bits();
+  if (reach >= static_cast<std::uint64_t>(std::min(x.size() + candidates.size(), longest_table))) return {};
+  const Array table =
+      zeros(reach + 2, {int32, engine::common_device("isin", x.device(), candidates.device())});
+  table.assign({astype(astype(candidates, uint64) - low, int64)}, 1);
+  return api::fetch(table, minimum(astype(x, uint64) - low, reach + 1)) != 0;
 }
 
 Unique runs_of(const Array& sorted, const Array& starts) {
@@ -76,6 +93,7 @@ Array isin(const Operand& elements, const Operand& candidates) {
       for (std::int64_t i = 0; i < all.size(); ++i) found = found | (x == all[{i, ellipsis}]);
       return found;
     }
+    if (std::optional<Array> found = look_up(x, all)) return *std::move(found);
     const Array sorted = sort(all);
     return api::fetch(sorted, minimum(searchsorted(sorted, x), sorted.size() - 1)) == x;
   });

@@ -183,7 +183,7 @@ std::vector<Operand> operands_of(const Array& x, std::span<const Index> indices)
 /// Here NumPy drops any leading axes that add no elements: those of length 1, and all of an empty array's.
 Array without_extra_axes(const Array& source, int rank) {
   if (source.ndim() <= rank) return source;
-  const Shape trailing(std::span(source.shape().end() - rank, source.shape().end()));
+  const Shape trailing = from_axis(source.shape(), source.ndim() - rank);
   return element_count(trailing) == source.size() ? reshape(source, trailing) : source;
 }
 
@@ -192,7 +192,7 @@ bool fill_by_mask(const Array& x, const Array& mask, const Array& source) {
   const int rest = x.ndim() - mask.ndim();
   if (rest < 0 || source.ndim() > rest || mask.size() == 0) return false;
   check_mask(mask, x.shape(), 0);
-  const Shape rest_shape(std::span(x.shape().end() - rest, x.shape().end()));
+  const Shape rest_shape = from_axis(x.shape(), mask.ndim());
   if (broadcast("assign", source.shape(), rest_shape) != rest_shape) return false;
   x.assign(where(expand_dims(near(x, mask), axis_range(mask.ndim(), x.ndim())), source, x));
   return true;

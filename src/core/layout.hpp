@@ -40,6 +40,10 @@ std::int64_t element_count(const Shape& shape);
 
 /// The axes `begin`, ..., `end - 1`.
 Dims axis_range(int begin, int end);
+/// The entries from axis `first` on.
+inline Dims from_axis(const Dims& dims, int first) {
+  return Dims(std::span(dims.begin() + first, dims.end()));
+}
 
 /// The bytes that a layout touches lie in this range, counted from its first element.
 Extent extent_of(const Layout& layout);

@@ -16,7 +16,7 @@ bool can_repeat(const Nest& nest) {
 
 Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, const Machine& machine) {
   const CpuTuning& tuning = cpu_tuning;
-  const int native = machine.vector_bytes / profile.widest_term;
+  const int native = machine.vector_bytes / profile.widest_lane;
   const bool reduces = profile.reduces_along || profile.reduces_down;
   const bool is_cheap = profile.cost <= tuning.cheap_cost;
   const bool is_crowded = profile.cost + profile.row_cost > tuning.crowded_cost ||
@@ -76,7 +76,7 @@ Cut cut_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bo
   Cut cut{tile_for_cpu(nest, profile, sizes, machine), {}};
   auto& [tiling, division] = cut;
 
-  const double operations = 1.0 * std::max(profile.cost, 1) * profile.widest_term / machine.vector_bytes +
+  const double operations = 1.0 * std::max(profile.cost, 1) * profile.widest_lane / machine.vector_bytes +
                             profile.row_cost / static_cast<double>(tiling.rows * sizes.columns);
   const double element_ns = profile.bytes / tuning.bytes_per_ns + operations / tuning.operations_per_ns;
   const std::int64_t elements = sizes.outer * sizes.rows * sizes.columns;

@@ -16,6 +16,8 @@ struct Profile {
   int bytes = 0;
   int loaded_bytes = 0;
   int widest_term = 1;
+  /// Of those that differ from column to column.
+  int widest_lane = 1;
   int widest_operand = 1;
   int components = 1;
   /// Operands that are moved an element at a time, unless the tile is turned; and those that are even so.

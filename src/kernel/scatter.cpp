@@ -9,6 +9,7 @@ namespace {
 
 using ir::Value;
 using Order = Scatter::Order;
+using Columns = Scatter::Columns;
 
 class ScatterSchedule {
  public:
@@ -19,7 +20,7 @@ class ScatterSchedule {
     const Value first = builder_.group_index() * Scatter::group_share;
     if (scatter_.is_gpu) {
       const Value element = first + convert(builder_.thread_index(), int64),
-                  entry = scatter_.has_columns ? element / columns_ : element;
+                  entry = scatter_.columns == Columns::one ? element : element / columns_;
       builder_.when(entry < entries_, [&] {
         const Row row = row_at(entry);
         builder_.when(row.is_written, [&] { write(row, element - entry * columns_); });
@@ -56,19 +57,31 @@ class ScatterSchedule {
                                                : builder_.constant(bool_, true)};
   }
 
-  void write(const Row& row, Value column) {
-    if (!scatter_.has_columns) column = builder_.constant(int64, 0);
-    const Value offset = scatter_.has_columns ? load(int64, column_offsets_, column) : column;
-    builder_.store(load(scatter_.dtype, row.source, column),
-                   {row.destination + offset, alignment(scatter_.dtype)});
+  void write(const Row& row, Value column, int lanes = 1) {
+    if (scatter_.columns == Columns::one) column = builder_.constant(int64, 0);
+    const Value in_source = column * itemsize(scatter_.dtype),
+                offset =
+                    scatter_.columns == Columns::listed ? load(int64, column_offsets_, column) : in_source;
+    builder_.store(
+        builder_.load({scatter_.dtype, lanes}, {row.source + in_source, alignment(scatter_.dtype)}),
+        {row.destination + offset, alignment(scatter_.dtype)});
+  }
+
+  void write_columns(const Row& row) {
+    Value done = builder_.constant(int64, 0);
+    if (scatter_.columns == Columns::adjacent) {
+      const int lanes = vector_bytes / itemsize(scatter_.dtype);
+      done = columns_ & -lanes;
+      builder_.loop(0, done, lanes, [&](Value column) { write(row, column, lanes); });
+    }
+    builder_.loop(done, columns_, 1, [&](Value column) { write(row, column); });
   }
 
   void write_in_turn(Value begin, Value end) {
-    if (scatter_.has_columns)
+    if (scatter_.columns != Columns::one)
       return builder_.loop(begin, end, 1, [&](Value entry) {
         const Row row = row_at(entry);
-        builder_.when(row.is_written,
-                      [&] { builder_.loop(0, columns_, 1, [&](Value column) { write(row, column); }); });
+        builder_.when(row.is_written, [&] { write_columns(row); });
       });
     const Value rest = end - ((end - begin) & (batch - 1));
     builder_.loop(begin, rest, batch, [&](Value entry) { write_elements(entry, batch); });
@@ -89,7 +102,7 @@ class ScatterSchedule {
     for (const auto& [value, destination] : moves) builder_.store(value, {destination});
   }
 
-  static constexpr int batch = 4;
+  static constexpr int batch = 4, vector_bytes = 32;
   const Scatter scatter_;
   ir::Builder builder_;
   const Value entries_ = word(), columns_ = word(), groups_ = word(), step_bytes_ = word(),

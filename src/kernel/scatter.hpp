@@ -15,11 +15,16 @@ struct Scatter {
     by_place,  ///< the list has each place's row, as an int32, or -1
   };
 
+  enum class Columns : std::uint8_t {
+    one,
+    adjacent,
+    listed,  ///< by their offsets, as int64
+  };
+
   /// An unsigned one, of the elements' size.
   DType dtype = uint8;
   Order order = Order::by_row;
-  /// If not, a row is one element.
-  bool has_columns = false;
+  Columns columns = Columns::one;
   bool is_gpu = false;
 
   /// What a group takes, unless it goes by page: elements on a GPU, and rows on a CPU.

@@ -18,8 +18,9 @@ Profile profile_of(const Nest& nest) {
                         (term.has_operand() && nest.operands[term.source].column != Stride::zero);
     by_column.push_back(varies && term.kind != Term::Kind::reduce);
     (varies ? profile.cost : profile.row_cost) += term.cost();
-    profile.widest_term =
-        std::max(profile.widest_term, itemsize(term.dtype == float16 ? float32 : term.dtype));
+    const int width = itemsize(term.dtype == float16 ? float32 : term.dtype);
+    profile.widest_term = std::max(profile.widest_term, width);
+    if (varies) profile.widest_lane = std::max(profile.widest_lane, width);
     profile.reduces_along |= term.kind == Term::Kind::reduce;
     if (term.kind == Term::Kind::fetch ||
         (term.kind == Term::Kind::load && nest.operands[term.source].column != Stride::zero))

@@ -315,3 +315,42 @@ def test_an_indexed_write_drops_the_leading_axes_that_add_no_elements(device):
     assert host(x).tolist() == [2, 0, 1]
     with pytest.raises(ValueError, match="does not broadcast"):
         x[[2, 0]] = tw.ones((2, 2), device=device)
+
+
+@pytest.mark.parametrize(
+    ("dtypes", "start"),
+    [
+        (("int8", "int8"), -128),
+        (("uint8", "int16"), -50),
+        (("int8", "uint32"), 100),
+        (("int64", "int64"), 2**63 - 100),
+        (("int64", "int64"), -(2**63)),
+        (("uint64", "uint64"), 2**64 - 100),
+        (("bool", "int8"), 1),
+    ],
+    ids=str,
+)
+def test_isin_among_integers_that_lie_close_together(dtypes, start, device):
+    candidates = np.array([start + step for step in [*range(99, 0, -3), 0, 0, 6]], dtypes[1])
+    near = np.array([(start + step) % 2**64 for step in range(-3, 103)], "uint64").astype(dtypes[0])
+    values = np.concatenate([near, data(1, 194, dtypes[0], special=True)]).reshape(20, 15).T
+    expected = [[value in candidates.tolist() for value in row] for row in values.tolist()]
+    assert host(tw.isin(put(values, device), put(candidates, device))).tolist() == expected
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32", "int64"])
+@pytest.mark.parametrize("shape", [(301, 3), (5, 61, 3), (9, 2, 65)], ids=str)
+def test_short_runs_are_rolled_joined_and_written_as_one(shape, dtype, device):
+    def results(xp, a):
+        for axis in range(a.ndim - 1):
+            for shift in 1, -1, 4:
+                yield xp.roll(a, shift, axis) + a
+                yield xp.roll(a[..., ::-1], shift, axis)
+            yield xp.concat([a, a[(slice(None),) * axis + (slice(2),)], a], axis=axis) * a[0, ..., :1].max()
+        written = a.copy()
+        written[[3, 0, 3, -1]] = a[:4]
+        yield written
+
+    values = data(2, shape, dtype)
+    for actual, expected in zip(results(tw, put(values, device)), results(np, values), strict=True):
+        assert_same(host(actual), expected)
