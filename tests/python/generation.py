@@ -232,6 +232,26 @@ class Generator:
             ]
         )
 
+    def searched(self, x):
+        """The rarer functions of arrangement and search."""
+        value = self.value(x)
+        axis, side = self.random.randrange(value.ndim), self.choose(["left", "right"])
+        sortable = "float32" if value.dtype == np.float16 else value.dtype.name
+        table = f"xp.astype({self.variable()}.reshape(-1), {value.dtype.name!r})"
+        return self.choose(
+            [
+                f"xp.searchsorted(xp.sort({table}, stable=True), {x}, side={side!r})",
+                f"xp.isin({x}, {table}[:{self.choose([2, 40, 1000])}])",
+                # With AVX-512, NumPy's default sort can misplace float16 elements beside NaNs.
+                f"xp.sort(xp.unique_counts(xp.astype({x}, {sortable!r})).counts)",
+                f"xp.nonzero({x})[{axis}]",
+                f"xp.take_along_axis({x}, xp.argsort({x}, axis={axis}, stable=True), axis={axis})",
+                f"xp.diff({x}, axis={axis})",
+                f"xp.tile(xp.flip({x}, axis={axis}), 2)",
+                f"xp.tril({x}.reshape({value.shape[0]}, -1), k={self.random.randint(-2, 2)})",
+            ]
+        )
+
     def expression(self, depth):
         if depth == 0:
             return self.view() if self.chance(0.25) else self.variable()
@@ -258,6 +278,7 @@ class Generator:
             lambda: self.product(x),
             # NumPy lays these out by rules of its own, which a later reshape would show.
             *[lambda: f"xp.ascontiguousarray({self.rearranged(x)})"] * 3,
+            lambda: f"xp.ascontiguousarray({self.searched(x)})",
         ]
         expression = self.choose(forms)()
         self.value(expression)
