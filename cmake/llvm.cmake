@@ -16,3 +16,8 @@ target_include_directories(twinfold_llvm SYSTEM INTERFACE ${LLVM_INCLUDE_DIRS})
 target_link_libraries(twinfold_llvm INTERFACE ${llvm_libraries})
 # See src/codegen/no_exit_destructors.cpp.
 target_link_options(twinfold_llvm INTERFACE LINKER:--wrap=__cxa_atexit)
+
+# This file derives from one of LLVM's classes.
+if(NOT LLVM_ENABLE_RTTI)
+  set_source_files_properties(${PROJECT_SOURCE_DIR}/src/codegen/module.cpp PROPERTIES COMPILE_OPTIONS -fno-rtti)
+endif()

@@ -5,9 +5,11 @@
 #include <llvm/IR/LegacyPassManager.h>
 #include <llvm/IR/Verifier.h>
 #include <llvm/MC/TargetRegistry.h>
+#include <llvm/Pass.h>
 #include <llvm/Support/TargetSelect.h>
 #include <llvm/Target/TargetMachine.h>
 
+#include <algorithm>
 #include <mutex>
 
 #include "core/fail.hpp"
@@ -50,13 +52,23 @@ std::unique_ptr<llvm::TargetMachine> create_machine(const llvm::Target& target, 
       llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
 }
 
+struct Passes final : llvm::legacy::PassManager {
+  void add(llvm::Pass* pass) override {
+    std::unique_ptr<llvm::Pass> owner(pass);
+    if (std::ranges::count(skipped, std::string_view(pass->getPassName())) == 0)
+      PassManager::add(owner.release());
+  }
+
+  std::span<const std::string_view> skipped;
+};
+
 struct Compilation {
   llvm::LLVMContext context;
   llvm::Module module{"twinfold", context};
   std::unique_ptr<llvm::TargetMachine> machine;
   llvm::SmallString<0> output;
   llvm::raw_svector_ostream stream{output};
-  llvm::legacy::PassManager passes;
+  Passes passes;
 };
 
 }  // namespace
@@ -71,7 +83,8 @@ const llvm::Target& find_target(const std::string& triple) {
 }
 
 std::string compile_module(const Processor& processor,
-                           llvm::function_ref<void(llvm::Module&, Builder&)> write) {
+                           llvm::function_ref<void(llvm::Module&, Builder&)> write,
+                           std::span<const std::string_view> skipped) {
   const llvm::Target& target = find_target(processor.triple);
 
   // LLVM folds some constants with the processor's own arithmetic.
@@ -91,6 +104,7 @@ std::string compile_module(const Processor& processor,
   // operations on NaNs back into floating-point ones.
   const auto format = machine->getTargetTriple().isNVPTX() ? llvm::CodeGenFileType::AssemblyFile
                                                            : llvm::CodeGenFileType::ObjectFile;
+  passes.skipped = skipped;
   if (machine->addPassesToEmitFile(passes, stream, nullptr, format))
     fail_in_llvm("the target cannot emit code");
   // LLVM is not exception-safe: what a failure leaves half changed is abandoned, not destroyed.

@@ -5,6 +5,7 @@
 #include <llvm/IR/Module.h>
 #include <llvm/TargetParser/Triple.h>
 
+#include <span>
 #include <string>
 
 #include "codegen/pieces.hpp"
@@ -33,8 +34,10 @@ struct Processor {
 const llvm::Target& find_target(const std::string& triple);
 
 /// An object file of what `write` puts in the module, or PTX. A failure inside LLVM is an InternalError.
+/// `skipped` names passes of the back end that only optimise, and would not repay their time.
 std::string compile_module(const Processor& processor,
-                           llvm::function_ref<void(llvm::Module&, Builder&)> write);
+                           llvm::function_ref<void(llvm::Module&, Builder&)> write,
+                           std::span<const std::string_view> skipped = {});
 
 /// Adds a function that returns nothing, and puts the builder inside it.
 llvm::Function* open_function(llvm::Module& module, Builder& builder, llvm::StringRef name,
