@@ -14,6 +14,16 @@ bool can_repeat(const Nest& nest) {
   });
 }
 
+/// A line that two rows share is written in parts, which stalls the streaming stores around it.
+bool stores_mostly_whole_lines(const Nest& nest, std::int64_t columns) {
+  return std::ranges::all_of(nest.outputs, [&](const Output& output) {
+    const Operand& operand = nest.operands[output.operand];
+    const std::int64_t row_bytes = columns * operand.element_bytes();
+    return operand.column != Stride::unit || row_bytes % cache_line == 0 ||
+           row_bytes >= cpu_tuning.least_streamed_row_bytes;
+  });
+}
+
 Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes, const Machine& machine) {
   const CpuTuning& tuning = cpu_tuning;
   const int native = machine.vector_bytes / profile.widest_lane;
@@ -57,13 +67,15 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
     }
   }
   tiling.splits_edges = is_cheap && !tiling.is_single_chunk && profile.components == 1;
-  tiling.streams = outgrows_cache && !has_short_rows;
+  const bool streams = outgrows_cache && !has_short_rows,
+             streams_stores = streams && (!nest.has_rows || stores_mostly_whole_lines(nest, sizes.columns));
+  if (streams) tiling.streaming = streams_stores ? Streaming::loads_and_stores : Streaming::loads;
 
   // AVX2 masks narrow lanes by a loop. Streaming stores must stay on their cache lines.
-  tiling.overlaps_last_tile = nest.has_rows && !tiling.is_single_chunk && !tiling.streams && can_repeat(nest);
+  tiling.overlaps_last_tile = nest.has_rows && !tiling.is_single_chunk && !streams_stores && can_repeat(nest);
   const bool has_long_passes = tiling.rows > 1 && nest.has_element_outputs() &&
                                sizes.columns * profile.widest_operand >= 2 * tuning.prefetch_bytes;
-  if (tiling.streams && !has_long_passes)
+  if (streams && !has_long_passes)
     tiling.prefetch_bytes = streams_one_row ? tuning.one_row_prefetch_bytes : tuning.prefetch_bytes;
   return tiling;
 }

@@ -161,8 +161,8 @@ Cut cut_for_gpu(const Nest& nest, const Profile& profile, const Sizes& sizes, bo
   division.items_per_group = tiling.teams;
   if (profile.reduces_down) {
     place_stacks(nest, profile, machine, tiling);
-    tiling.streams =
-        sizes.outer * sizes.rows * sizes.columns > machine.cache_bytes / std::max(profile.bytes, 1);
+    if (sizes.outer * sizes.rows * sizes.columns > machine.cache_bytes / std::max(profile.bytes, 1))
+      tiling.streaming = Streaming::loads;
     const std::int64_t teams = sizes.outer * ceil_div(sizes.columns, division.segment_columns);
     division.block_rows = block_rows(tiling, sizes.rows, teams, profile.reduces_along, machine);
   }

@@ -355,7 +355,9 @@ class Schedule {
   }
 
   /// A line that was just loaded is in the cache anyway.
-  bool streams_to(int operand) const { return tiling_.streams && !tiling_.is_gpu && !nest_.loads(operand); }
+  bool streams_to(int operand) const {
+    return tiling_.streaming == Streaming::loads_and_stores && !nest_.loads(operand);
+  }
 
   /// Streaming stores must fill whole cache lines, so tiles start this many columns early, if it can help.
   Value columns_past_cache_line(Value row) {
@@ -373,7 +375,7 @@ class Schedule {
   /// Several passes over the same rows would leave the memory idle, so the last asks for the next step's. The
   /// first takes half of that job, unless it asks for its own.
   void prefetch_next_rows(const Site& at, bool is_last_pass) {
-    if (!tiling_.streams || tiling_.is_gpu) return;
+    if (tiling_.streaming == Streaming::none || tiling_.is_gpu) return;
     const int half = tiling_.prefetch_bytes > 0 ? 0 : tiling_.rows / 2;
     for (int operand = 0; operand < std::ssize(cursors_); ++operand)
       if (nest_.loads(operand) && cursors_[operand].operand.row != Stride::zero)

@@ -209,7 +209,7 @@ Value Tile::load(const Cursor& cursor) const {
     }
     for (const Run& piece : pieces_of(run)) {
       ir::Access source = access(operand, piece);
-      if (tiling_.is_gpu && tiling_.streams && spread_of(operand) == Spread{true, true})
+      if (tiling_.is_gpu && tiling_.streaming != Streaming::none && spread_of(operand) == Spread{true, true})
         source.space = ir::Space::streaming;
       const Value part = load_values({operand.dtype, piece.lanes * operand.components}, source);
       parts.push_back(run.kind == Stride::reverse ? reverse(part) : part);

@@ -94,6 +94,4 @@ class Tile {
   bool is_masked_;
 };
 
-inline constexpr int cache_line = 64;
-
 }  // namespace twinfold::kernel

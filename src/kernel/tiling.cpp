@@ -70,6 +70,11 @@ int narrow_limit(const Machine& machine) {
   return machine.is_gpu ? gpu_tuning.narrow_limit : cpu_tuning.narrow_limit;
 }
 
+int narrow_limit_with_gaps(const Machine& machine) {
+  if (machine.is_gpu) return gpu_tuning.narrow_limit;
+  return machine.vector_bytes < 64 ? cpu_tuning.gapped_limit : cpu_tuning.gapped_limit_with_masks;
+}
+
 std::int64_t widest_fused_row(int widest_itemsize, const Machine& machine) {
   if (!machine.is_gpu) return cpu_tuning.widest_fused_row;
   return std::int64_t{gpu_tuning.largest_team} * gpu_tuning.reduction_bytes / std::max(widest_itemsize, 4);

@@ -12,6 +12,15 @@
 
 namespace twinfold::kernel {
 
+inline constexpr int cache_line = 64;
+
+/// What is done about data that is far larger than the cache.
+enum class Streaming : std::uint8_t {
+  none,
+  loads,             ///< a GPU's pass the cache by, and a CPU's are asked for early
+  loads_and_stores,  ///< and a CPU's stores pass it by
+};
+
 /// The part of the cut that is compiled into the kernel.
 struct Tiling {
   /// A tile has `rows` x `runs` runs of `lanes` adjacent columns. A warp's runs interleave.
@@ -52,8 +61,7 @@ struct Tiling {
   bool always_masks = false;
   /// The body is cheap to compile twice: once for whole tiles, once for those at an edge.
   bool splits_edges = false;
-  /// The data is far larger than the cache, and should pass it by.
-  bool streams = false;
+  Streaming streaming = Streaming::none;
 
   /// How many lanes of a dtype one instruction takes. A bool is as wide as the comparison that made it.
   int register_lanes(DType dtype) const {
@@ -94,6 +102,8 @@ Cut cut(const Nest& nest, const Sizes& sizes, bool may_split_rows, const Machine
 
 /// The longest axis that is better unrolled than given to the lanes.
 int narrow_limit(const Machine& machine);
+/// The same where rows have gaps between them, so that unrolling leaves each element a load of its own.
+int narrow_limit_with_gaps(const Machine& machine);
 /// The longest row that one team can both reduce along and reduce down.
 std::int64_t widest_fused_row(int widest_itemsize, const Machine& machine);
 /// Whether the machine is kept busy enough with one team for each row.

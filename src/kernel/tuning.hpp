@@ -9,6 +9,10 @@ namespace twinfold::kernel {
 /// Times are for float32 on two Zen 5 cores.
 struct CpuTuning {
   int narrow_limit = 8;
+  /// For rows with gaps between them, without and with AVX-512's masks. The column sums of 18,000 such rows
+  /// of 6 take 81 us unrolled and 64 us masked, and those of rows of 4 about as long either way.
+  int gapped_limit = 7;
+  int gapped_limit_with_masks = 5;
   std::int64_t widest_fused_row = 1 << 16;
   /// Native vectors in a tile. Four hide the latency of long formulas.
   int map_vectors = 4;
@@ -48,6 +52,9 @@ struct CpuTuning {
   double group_ns = 4'000;
   /// Stores bypass the cache when the data exceeds this share of it.
   double streaming_share = 0.75;
+  /// For rows that end inside cache lines. Adding a vector to 100 MiB of rows of 352 bytes takes 7.5 ms with
+  /// plain stores and 13 ms with streaming ones; with rows of 2,100 bytes, 7.3 ms and 6.3 ms.
+  int least_streamed_row_bytes = 2048;
   /// With 64-byte vectors, the longest rows of 1, 2, 4 and 8-byte keys that a network sorts faster than radix
   /// passes. An element of a row of 2,000 takes 1.5 ns against 8.3 ns, and with positions 7.2 ns against 9.4
   /// ns.

@@ -47,7 +47,7 @@ void shape_as_nest(Sweep& sweep, const Machine& machine) {
   sweep.join_axes();
   sweep.join_reductions();
   const int narrow = sweep.inner_axis != none ? sweep.inner_axis : sweep.shape.size() - 1;
-  if (narrow != none && sweep.can_unroll(narrow, machine)) {
+  if (narrow != none && repays_unrolling(sweep, narrow, machine)) {
     sweep = unroll(sweep, narrow);
     sweep.join_axes();
   }

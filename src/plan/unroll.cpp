@@ -1,19 +1,25 @@
 #include "plan/unroll.hpp"
 
+#include "kernel/tiling.hpp"
+
 namespace twinfold::plan {
 namespace {
+
+/// Whether the elements along the axis can be the components of one, and those lie side by side.
+bool can_pack(const Sweep& sweep, const Reference& reference, int axis) {
+  const Dims& strides = reference.access.strides;
+  return reference.buffer != none && axis == sweep.shape.size() - 1 &&
+         strides[axis] == itemsize(reference.dtype) && strides[axis - 1] == strides[axis] * sweep.shape[axis];
+}
 
 /// The reference for one position along the axis, and its component there.
 std::pair<Reference, int> at_position(const Sweep& sweep, Reference reference, int axis, int position,
                                       bool may_pack) {
-  const std::int64_t stride = reference.access.strides[axis];
-  const int last = sweep.shape.size() - 1;
-  if (may_pack && reference.buffer != none && axis == last && stride == itemsize(reference.dtype) &&
-      reference.access.strides[last - 1] == stride * sweep.shape[axis]) {
+  if (may_pack && can_pack(sweep, reference, axis)) {
     reference.components = static_cast<int>(sweep.shape[axis]);
     return {reference, position};
   }
-  reference.access.offset += position * stride;
+  reference.access.offset += position * reference.access.strides[axis];
   return {reference, 0};
 }
 
@@ -34,6 +40,18 @@ int add_tree(Sweep& sweep, const Term& reduction, std::vector<int> leaves) {
 }
 
 }  // namespace
+
+bool repays_unrolling(const Sweep& sweep, int axis, const Machine& machine) {
+  if (!sweep.can_unroll(axis, machine)) return false;
+  if (axis == sweep.inner_axis || sweep.shape[axis] <= kernel::narrow_limit_with_gaps(machine)) return true;
+  bool has_gaps = false;
+  Sweep::for_each_reference(sweep, [&](const Reference& reference) {
+    const Dims& strides = reference.access.strides;
+    has_gaps = has_gaps || (reference.buffer != none && strides[axis] == itemsize(reference.dtype) &&
+                            strides[axis - 1] != 0 && !can_pack(sweep, reference, axis));
+  });
+  return !has_gaps;
+}
 
 Sweep unroll(const Sweep& sweep, int axis) {
   const auto length = static_cast<int>(sweep.shape[axis]);

@@ -5,6 +5,9 @@
 
 namespace twinfold::plan {
 
+/// For the inner axis, or else the last.
+bool repays_unrolling(const Sweep& sweep, int axis, const Machine& machine);
+
 /// The same work without `axis`: each term is written out for each position along it, and a reduction along
 /// it becomes its tree. Where the positions are adjacent in memory they become the components of one
 /// reference.
