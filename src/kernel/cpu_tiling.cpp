@@ -77,6 +77,7 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
                                sizes.columns * profile.widest_operand >= 2 * tuning.prefetch_bytes;
   if (streams && !has_long_passes)
     tiling.prefetch_bytes = streams_one_row ? tuning.one_row_prefetch_bytes : tuning.prefetch_bytes;
+  if (has_short_rows) tiling.prefetch_bytes = tuning.short_rows_prefetch_bytes;
   return tiling;
 }
 

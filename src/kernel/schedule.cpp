@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/bits.hpp"
+#include "kernel/prefetch.hpp"
 #include "kernel/terms.hpp"
 #include "kernel/tree.hpp"
 
@@ -151,6 +152,7 @@ class Schedule {
   void run_step(Terms terms, Value row, Value step) {
     const Site rows =
         site(row, column_begin_, tiling_.rows == 1 && tiling_.teams == 1 ? Edge::whole : Edge::masked);
+    prefetcher_.before_step(site(row, column_begin_, Edge::whole).tile());
     int passes = 0;
     for (int term = 0; term < std::ssize(nest_.terms); ++term)
       passes = std::max(passes, terms.passes_before(term));
@@ -161,7 +163,7 @@ class Schedule {
     }
     if (nest_.has_element_outputs())
       for_each_tile(terms, row, /*stores=*/true, [&](const Site& at, Terms& inner, Value chunk_start) {
-        if (passes > 0) prefetch_next_rows(at, /*is_last_pass=*/true);
+        prefetcher_.in_last_pass(at, passes > 0);
         emit_outputs(at, inner, per_element, step, chunk_start - column_begin_);
       });
     // The whole team reads a row's own operands, and one thread writes them.
@@ -184,11 +186,7 @@ class Schedule {
     };
 
     for_each_tile(terms, row, /*stores=*/false, [&](const Site& at, Terms& inner, Value chunk_start) {
-      if (pass == 1) prefetch_next_rows(at, /*is_last_pass=*/false);
-      if (pass == 1 && tiling_.prefetch_bytes > 0)
-        for (int operand = 0; operand < std::ssize(cursors_); ++operand)
-          if (nest_.loads(operand))
-            at.tile().prefetch(cursors_[operand], number(tiling_.prefetch_bytes), 0, tiling_.rows);
+      if (pass == 1) prefetcher_.in_first_reduction(at);
       inner.compute(at, [&](int term) { return std::ranges::count(inputs, term) != 0; });
       for (std::size_t i = 0; i < reduced.size(); ++i)
         totals[i].add(
@@ -372,17 +370,6 @@ class Schedule {
     return {};
   }
 
-  /// Several passes over the same rows would leave the memory idle, so the last asks for the next step's. The
-  /// first takes half of that job, unless it asks for its own.
-  void prefetch_next_rows(const Site& at, bool is_last_pass) {
-    if (tiling_.streaming == Streaming::none || tiling_.is_gpu) return;
-    const int half = tiling_.prefetch_bytes > 0 ? 0 : tiling_.rows / 2;
-    for (int operand = 0; operand < std::ssize(cursors_); ++operand)
-      if (nest_.loads(operand) && cursors_[operand].operand.row != Stride::zero)
-        at.tile().prefetch(cursors_[operand], cursors_[operand].row_stride * tiling_.rows,
-                           is_last_pass ? half : 0, is_last_pass ? tiling_.rows : half);
-  }
-
   const Nest& nest_;
   const Tiling& tiling_;
   /// For a block's totals, which are one row whatever the tile's height.
@@ -392,6 +379,7 @@ class Schedule {
   Arguments arguments_;
   std::vector<Value> outer_extents_, outer_strides_, scalars_;
   std::vector<Cursor> cursors_;
+  const Prefetcher prefetcher_{nest_, tiling_, cursors_};
   /// For each output that is combined over several tiles.
   std::vector<std::optional<Stack>> stacks_;
   /// The current item.

@@ -42,7 +42,7 @@ struct Tiling {
   bool holds_columns = false;
   /// A row's last tile starts early enough to be whole, and so does some work again.
   bool overlaps_last_tile = false;
-  /// How far ahead along a row a reduction asks for its operands, in bytes.
+  /// How many bytes ahead a CPU asks for operands: along a row that it reduces, or down rows of one chunk.
   std::int16_t prefetch_bytes = 0;
   /// Of a CPU's vectors. A GPU has none.
   std::uint8_t register_bytes = 0;

@@ -9,7 +9,7 @@ import pytest
 
 import reference
 import twinfold as tw
-from support import DTYPES, FLOATS, assert_same, counting, data, host, is_simulated, put
+from support import DTYPES, FLOATS, assert_same, counting, data, guarded, host, is_simulated, put
 
 
 def random_shape(rng, device):
@@ -276,3 +276,14 @@ def test_axes_that_may_be_reduced_as_one(shape, dtype, device):
             tw.eval(*together[0])
             for ours, theirs in zip(*together, strict=True):
                 assert_same(host(ours), np.asarray(theirs))
+
+
+@pytest.mark.parametrize("columns", [7, 12, 100, 256, 601])
+def test_matrices_that_outgrow_a_cpus_cache(columns):
+    values = guarded(data(1, (2**23 // columns, columns + 1), "int32"))[:, 1:]
+
+    def results(a):
+        return a + a[0], a - a.max(1, keepdims=True), a.sum(0), a.sum(1), a.max()
+
+    for index, expected in enumerate(results(values)):
+        assert_same(tw.fuse(lambda a, index=index: results(a)[index])(values), expected)
