@@ -33,8 +33,11 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
                           std::ssize(nest.operands) > tuning.crowded_operands;
   const int vectors =
       reduces && is_cheap ? tuning.reduction_vectors : tuning.map_vectors / (is_crowded ? 2 : 1);
-  const double bytes = static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes;
-  const bool outgrows_cache = bytes > tuning.streaming_share * static_cast<double>(machine.cache_bytes);
+  const auto exceeds = [&](double share) {
+    return static_cast<double>(sizes.outer * sizes.rows * sizes.columns) * profile.bytes >
+           share * static_cast<double>(machine.cache_bytes);
+  };
+  const bool outgrows_cache = exceeds(reduces ? tuning.prefetching_share : tuning.streaming_share);
   const bool streams_one_row = outgrows_cache && reduces && !nest.has_rows && profile.loaded_bytes > 0;
   const int most = profile.strided > 0
                        ? fit(floor_pow2(ceil_div(tuning.strided_elements, profile.strided)), 8, 64)
@@ -67,8 +70,9 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
     }
   }
   tiling.splits_edges = is_cheap && !tiling.is_single_chunk && profile.components == 1;
-  const bool streams = outgrows_cache && !has_short_rows,
-             streams_stores = streams && (!nest.has_rows || stores_mostly_whole_lines(nest, sizes.columns));
+  const bool streams = outgrows_cache && !has_short_rows;
+  const bool streams_stores = streams && exceeds(tuning.streaming_share) &&
+                              (!nest.has_rows || stores_mostly_whole_lines(nest, sizes.columns));
   if (streams) tiling.streaming = streams_stores ? Streaming::loads_and_stores : Streaming::loads;
 
   // AVX2 masks narrow lanes by a loop. Streaming stores must stay on their cache lines.

@@ -52,6 +52,9 @@ struct CpuTuning {
   double shared_ns = 12'000;
   /// A group gets at least about this much.
   double group_ns = 4'000;
+  /// A reduction prefetches when its data exceeds this share of the cache. That makes the maximum of 16 MiB a
+  /// fifth to two fifths quicker, and changes little at 8 MiB.
+  double prefetching_share = 0.4;
   /// Stores bypass the cache when the data exceeds this share of it.
   double streaming_share = 0.75;
   /// For rows that end inside cache lines. Adding a vector to 100 MiB of rows of 352 bytes takes 7.5 ms with
