@@ -367,7 +367,7 @@ class Generator:
         while len(accepted) < count:
             try:
                 line = make()
-                exec(line, self.scope)
+                programs.execute(line, self.scope)
             except (TypeError, ValueError, IndexError, OverflowError):
                 continue
             accepted.append(line)

@@ -75,7 +75,12 @@ def _apart(target, source):
     )
 
 
-def _execute(source, names):
+def execute(source, scope):
+    scope["apart"] = _apart
+    exec(re.sub(r"(v\d+)(\[.*\] = )(.*)", r"\1\2apart(\1, \3)", source), scope)
+
+
+def _values_seen(source, names):
     values = []
 
     def seen(*arrays):
@@ -85,21 +90,18 @@ def _execute(source, names):
 
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", tw.FallbackWarning)
-        exec(
-            re.sub(r"(v\d+)(\[.*\] = )(.*)", r"\1\2apart(\1, \3)", str(source)),
-            {**names, "seen": seen, "apart": _apart},
-        )
+        execute(str(source), {**names, "seen": seen})
     return values
 
 
 def run(source, device, mode, exports=True):
     """The named values that a program sees in Twinfold. Without `exports`, NumPy computes nothing."""
-    return _execute(source, _twinfold_names(tw.Device(device), mode, exports))
+    return _values_seen(source, _twinfold_names(tw.Device(device), mode, exports))
 
 
 def disagreement(source, device, mode):
     """How Twinfold differs from the reference, or None."""
-    expected = _execute(source, reference_names())
+    expected = _values_seen(source, reference_names())
     try:
         actual = run(source, device, mode)
     except Exception as error:
