@@ -95,7 +95,8 @@ class Generator:
         return value
 
     def check_size(self, shape):
-        if math.prod(shape) > 2 * self.max_size:
+        # An empty array counts too, since reducing its empty axis leaves the others.
+        if math.prod(max(length, 1) for length in shape) > 2 * self.max_size:
             raise ValueError("too large")
 
     def variable(self):
