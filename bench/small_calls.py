@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import functools
 import timeit
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def time_call(expression: str, size: int) -> str:
     fused = tw.fuse(ours)
     given = [operands(size)[name] for name in names]
     owned = [tw.asarray(x, copy=True) for x in given]
-    calls = {
+    calls: dict[str, Callable[[], Any]] = {
         "NumPy": functools.partial(plain, *given),
         "fuse": functools.partial(fused, *given),
         "own arrays": functools.partial(fused, *owned),

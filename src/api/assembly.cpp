@@ -16,8 +16,7 @@ std::vector<Index> along(int axis, Index index) {
   return indices;
 }
 
-/// The elements in one step along `axis`, if those are few and every piece is dense from there on.
-/// Otherwise 1.
+/// The elements in one step along `axis`, if they are few and every piece is dense from there on; or 1.
 std::int64_t short_run(std::span<const Array> pieces, int axis) {
   constexpr std::int64_t longest = 128;
   const std::int64_t run = element_count(from_axis(pieces[0].shape(), axis + 1));

@@ -117,9 +117,8 @@ class Host final : public Target {
   HostMemory memory_;
 };
 
-/// A CPU's addressing modes leave nothing for strength reduction to gain. Hoisting a long formula's constants
-/// out of its loop would only have them spilled. Black-Scholes compiles in 23 ms without both, and 27 ms
-/// with.
+/// A CPU's addressing modes leave strength reduction nothing to gain, and a long formula's constants would be
+/// hoisted only to be spilled. Black-Scholes compiles in 23 ms without these, against 27 ms.
 std::vector<std::string_view> needless_passes(const ir::Program& program) {
   constexpr int most_hoisted_constants = 48;
   std::vector<std::string_view> names{"Loop Strength Reduction", "Canonicalize Freeze Instructions in Loops"};
