@@ -81,7 +81,9 @@ Tiling tile_for_cpu(const Nest& nest, const Profile& profile, const Sizes& sizes
                                sizes.columns * profile.widest_operand >= 2 * tuning.prefetch_bytes;
   if (streams && !has_long_passes)
     tiling.prefetch_bytes = streams_one_row ? tuning.one_row_prefetch_bytes : tuning.prefetch_bytes;
-  if (has_short_rows) tiling.prefetch_bytes = tuning.short_rows_prefetch_bytes;
+  // A block that is read again and again is mostly in the cache.
+  if (has_short_rows && (tiling.always_masks || !nest.reuses_blocks))
+    tiling.prefetch_bytes = tuning.short_rows_prefetch_bytes;
   return tiling;
 }
 

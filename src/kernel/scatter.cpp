@@ -102,7 +102,9 @@ class ScatterSchedule {
     for (const auto& [value, destination] : moves) builder_.store(value, {destination});
   }
 
-  static constexpr int batch = 4, vector_bytes = 32;
+  /// Four at a time are quicker within the cache, but a tenth slower outside it.
+  static constexpr int batch = 2;
+  static constexpr int vector_bytes = 32;
   const Scatter scatter_;
   ir::Builder builder_;
   const Value entries_ = word(), columns_ = word(), groups_ = word(), step_bytes_ = word(),
