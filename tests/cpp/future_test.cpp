@@ -3,7 +3,6 @@
 #include <numeric>
 #include <thread>
 
-#include "runtime/backend.hpp"
 #include "sandbox.hpp"
 #include "support/devices.hpp"
 #include "twinfold/twinfold.hpp"
@@ -109,9 +108,8 @@ TEST_P(Futures, AreCarriedOutByTheCallerIfTheSystemRefusesThreads) {
   });
 }
 
-/// A GPU that passes its work to the simulated one. A test can hold up its channels, or make them fail.
-class GatedGpu final : public runtime::Backend {
- public:
+/// Lets a test hold up a GPU's streams, or make them fail.
+struct Gate {
   std::atomic<bool> is_open = true, fails = false;
   std::atomic<int> waiting = 0;
 
@@ -120,44 +118,18 @@ class GatedGpu final : public runtime::Backend {
     is_open.notify_all();
   }
 
-  const Machine& machine() const override { return inner_.machine(); }
-  std::string description() const override { return "gated GPU"; }
-  std::byte* allocate(std::size_t bytes) override { return inner_.allocate(bytes); }
-  void free(std::byte* memory, std::size_t bytes) noexcept override { inner_.free(memory, bytes); }
-  std::unique_ptr<runtime::Kernel> compile(const ir::Program& program) override {
-    return inner_.compile(program);
-  }
-  void launch(const runtime::Kernel& kernel, runtime::Grid grid,
-              std::span<const std::uint64_t> words) override {
-    inner_.launch(kernel, grid, words);
-  }
-  void upload(std::byte* to, const std::byte* from, std::size_t bytes) override {
-    inner_.upload(to, from, bytes);
-  }
-  void download(std::byte* to, const std::byte* from, std::size_t bytes) override {
-    inner_.download(to, from, bytes);
-  }
-  std::unique_ptr<runtime::Channel> open_channel(std::size_t bytes) override {
-    return inner_.open_channel(bytes);
-  }
-
-  /// Every stream begins with this.
-  void wait() override {
+  void pass() {
     ++waiting;
     waiting.notify_all();
     is_open.wait(false);
     if (fails) throw DeviceError("the gated GPU has failed");
   }
-
- private:
-  runtime::Backend& inner_ = runtime::backend(testing::simulated_gpu());
 };
 
-void with_gated_gpu(const std::function<void(GatedGpu&, Device)>& body) {
+void with_gated_gpu(const std::function<void(Gate&, Device)>& body) {
   testing::in_new_process([&] {
-    auto owned = std::make_unique<GatedGpu>();
-    GatedGpu& gpu = *owned;
-    body(gpu, runtime::add_gpu(std::move(owned)));
+    const auto gate = std::make_shared<Gate>();
+    body(*gate, testing::add_simulated_gpu([gate] { gate->pass(); }));
   });
 }
 
@@ -178,15 +150,15 @@ TEST(Submission, AWaiterNeverRunsACallbackThatCameBeforeIt) {
 }
 
 TEST(Submission, ReturnsAtOnceAndIndependentOnesOverlap) {
-  with_gated_gpu([](GatedGpu& gpu, Device device) {
+  with_gated_gpu([](Gate& gate, Device device) {
     std::vector<float> xs(100, 3), ys(100, 5);
     const auto square = fuse([](const Array& x) { x.assign(x * x); }, device);
-    gpu.is_open = false;
+    gate.is_open = false;
     const auto both = when_all(square.submit(view(xs)), square.submit(view(ys)));
-    for (int seen = gpu.waiting; seen < 2; seen = gpu.waiting) gpu.waiting.wait(seen);
+    for (int seen = gate.waiting; seen < 2; seen = gate.waiting) gate.waiting.wait(seen);
     EXPECT_FALSE(both.done());
     EXPECT_EQ(sum(ones(5)).item<int>(), 5);
-    gpu.open();
+    gate.open();
     both.wait();
     EXPECT_THAT(xs, Each(9));
     EXPECT_THAT(ys, Each(25));
@@ -194,14 +166,14 @@ TEST(Submission, ReturnsAtOnceAndIndependentOnesOverlap) {
 }
 
 TEST(Submission, AFailureSpoilsOnlyWhatDependsOnIt) {
-  with_gated_gpu([](GatedGpu& gpu, Device device) {
+  with_gated_gpu([](Gate& gate, Device device) {
     const Array x = asarray({1, 2, 3});
     Array escaped;
-    gpu.is_open = false;
-    gpu.fails = true;
+    gate.is_open = false;
+    gate.fails = true;
     const auto first = fuse([&](const Array& a) { return escaped = a * 2; }, device).submit(x);
     const auto second = fuse([](const Array& a) { return a + 1; }).submit(escaped);
-    gpu.open();
+    gate.open();
     EXPECT_THROW(first.wait(), DeviceError);
     EXPECT_THROW(second.wait(), DeviceError);
     EXPECT_THROW(eval(escaped + 1), DeviceError);
@@ -220,26 +192,26 @@ TEST(Submission, CompletesInAForkedChildAndMayBePendingAtExit) {
 }
 
 TEST(Submission, LetsACallbackEndTheProcess) {
-  with_gated_gpu([](GatedGpu& gpu, Device device) {
-    gpu.is_open = false;
+  with_gated_gpu([](Gate& gate, Device device) {
+    gate.is_open = false;
     const auto future = fuse([&] { return ones(3, {.device = device}); }).submit();
     const auto last = future.then([](const Array&) {
       std::filesystem::remove_all(std::getenv("TWINFOLD_CACHE_DIR"));
       std::exit(0);
     });
-    gpu.open();
+    gate.open();
     last.wait();
     ADD_FAILURE() << "the process should have ended";
   });
 }
 
 TEST(Submission, ThatIsUnfinishedAtAForkIsAnErrorInTheChildAndNeverAHang) {
-  with_gated_gpu([](GatedGpu& gpu, Device device) {
+  with_gated_gpu([](Gate& gate, Device device) {
     std::vector<float> xs(3);
     const auto borrow = fuse([&](const Array&) { return ones(3, {.device = device}); });
     const auto finished = borrow.submit(view(xs));
     finished.wait();
-    gpu.is_open = false;
+    gate.is_open = false;
     std::optional unfinished = borrow.submit(view(xs));
     testing::in_forked_children(1, [&] {
       alarm(20);
@@ -248,7 +220,7 @@ TEST(Submission, ThatIsUnfinishedAtAForkIsAnErrorInTheChildAndNeverAHang) {
       EXPECT_THAT([&] { when_all(*unfinished).wait(); }, testing::fails_with<Error>("forked"));
       unfinished.reset();
     });
-    gpu.open();
+    gate.open();
     EXPECT_EQ(unfinished->result().size(), 3);
   });
 }

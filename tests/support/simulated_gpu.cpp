@@ -59,6 +59,8 @@ class LazyChannel final : public runtime::Channel {
 
 class SimulatedGpu final : public runtime::Backend {
  public:
+  explicit SimulatedGpu(std::function<void()> on_wait) : on_wait_(std::move(on_wait)) {}
+
   const Machine& machine() const override { return machine_; }
   std::string description() const override { return "simulated GPU"; }
   std::size_t capacity() const override { return memory_bytes; }
@@ -110,7 +112,7 @@ class SimulatedGpu final : public runtime::Backend {
   void download(std::byte* host_destination, const std::byte* source, std::size_t bytes) override {
     copy(host_destination, source, bytes, source);
   }
-  void wait() override {}
+  void wait() override { on_wait_(); }
   std::unique_ptr<runtime::Channel> open_channel(std::size_t pinned_bytes) override {
     return std::make_unique<LazyChannel>(*this, pinned_bytes);
   }
@@ -138,6 +140,7 @@ class SimulatedGpu final : public runtime::Backend {
                    .processors = 3,
                    .cache_bytes = 256 << 10,
                    .group_scratch_bytes = 227 << 10};
+  std::function<void()> on_wait_;
   std::mutex mutex_;
   /// By the address of their end.
   std::map<std::uintptr_t, std::span<std::byte>> allocations_;
@@ -146,8 +149,12 @@ class SimulatedGpu final : public runtime::Backend {
 
 }  // namespace
 
+Device add_simulated_gpu(std::function<void()> on_wait) {
+  return runtime::add_gpu(std::make_unique<SimulatedGpu>(std::move(on_wait)));
+}
+
 Device simulated_gpu() {
-  static const Device device = runtime::add_gpu(std::make_unique<SimulatedGpu>());
+  static const Device device = add_simulated_gpu([] {});
   return device;
 }
 

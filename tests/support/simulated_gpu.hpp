@@ -3,6 +3,7 @@
 // If TWINFOLD_TEST_PTXAS is set, each of its kernels is also compiled to PTX and assembled by `ptxas`.
 #pragma once
 
+#include <functional>
 #include <string>
 
 #include "twinfold/device.hpp"
@@ -11,6 +12,8 @@ namespace twinfold::testing {
 
 /// Adds it after the real GPUs, on first use.
 Device simulated_gpu();
+/// Adds one more, which calls `on_wait` whenever it is waited for. Every stream begins with a wait.
+Device add_simulated_gpu(std::function<void()> on_wait);
 
 /// Whether `ptxas` is on the PATH.
 bool has_ptxas();
