@@ -13,7 +13,7 @@ import numpy as np
 import _libraries as libraries
 import _workloads as work
 import twinfold as tw
-from _timing import measure, uniform
+from _timing import Result, measure, readable, uniform
 
 
 @dataclass(frozen=True)
@@ -25,6 +25,13 @@ class Row:
     target: float
     #: "cpu", "resident" on the GPU, or "through" it from host to host.
     place: str
+    #: The seconds that a call may take beyond that.
+    allowance: float = 0
+
+    def verdict(self, result: Result) -> str:
+        is_missed = result.ours > result.best_peer[0] / self.target + self.allowance
+        allowance = f" + {readable(self.allowance)}" if self.allowance else ""
+        return f"{'MISSED' if is_missed else 'target'} {self.target}x{allowance}"
 
 
 def vectors(count: int, length: int) -> Callable[[], list[Any]]:
@@ -87,7 +94,8 @@ def rows() -> Iterator[Row]:
 
     awkward = (100_003, 1001)
     yield from maps("cpu", 2**25, "2^25", 1.5, 3, 2.5, 0.95)
-    yield from maps("cpu", 1000, "1000", 0.4, 0, 3)
+    yield Row("multiply, 1000", work.multiply, vectors(2, 1000), 1, "cpu", allowance=1e-6)
+    yield from maps("cpu", 1000, "1000", 0, 0, 3)
     yield from matrices("cpu", "transpose-add", work.transpose_add, 2, (4096, 4096), (4099, 4001))
     yield from matrices("cpu", "normal product", work.normal_product, 1.6, (8192, 8192), awkward)
     yield from matrices("cpu", "logistic gradient", work.logistic_gradient, 1.6, (2**18, 256), awkward)
@@ -145,10 +153,7 @@ def main() -> None:
         name = f"{row.place}: {row.name}"
         if re.search(options.rows, name) and (row.place == "cpu" or not tw.best_device().is_cpu):
             result = measure(name, row.workload, row.inputs(), contenders(row, options.peers))
-            print(
-                result.line(f"{'MISSED' if result.ratio < row.target else 'target'} {row.target}x"),
-                flush=True,
-            )
+            print(result.line(row.verdict(result)), flush=True)
 
 
 if __name__ == "__main__":
