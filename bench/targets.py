@@ -50,9 +50,8 @@ def rows() -> Iterator[Row]:
             ("Black-Scholes", work.black_scholes, 3),
             ("distance", work.distance, 2),
         ]
-        for (name, workload, count), target in zip(workloads, targets, strict=False):
-            if target:
-                yield Row(f"{name}, {size}", workload, vectors(count, n), target, place)
+        for (name, workload, count), target in zip(workloads, targets, strict=True):
+            yield Row(f"{name}, {size}", workload, vectors(count, n), target, place)
 
     def matrices(
         place: str, name: str, workload: work.Workload, target: float, *shapes: tuple[int, int]
@@ -95,7 +94,7 @@ def rows() -> Iterator[Row]:
     awkward = (100_003, 1001)
     yield from maps("cpu", 2**25, "2^25", 1.5, 3, 2.5, 0.95)
     yield Row("multiply, 1000", work.multiply, vectors(2, 1000), 1, "cpu", allowance=1e-6)
-    yield from maps("cpu", 1000, "1000", 0, 0, 3)
+    yield Row("Black-Scholes, 1000", work.black_scholes, vectors(3, 1000), 3, "cpu")
     yield from matrices("cpu", "transpose-add", work.transpose_add, 2, (4096, 4096), (4099, 4001))
     yield from matrices("cpu", "normal product", work.normal_product, 1.6, (8192, 8192), awkward)
     yield from matrices("cpu", "logistic gradient", work.logistic_gradient, 1.6, (2**18, 256), awkward)
@@ -106,7 +105,8 @@ def rows() -> Iterator[Row]:
     yield from arrangements("cpu", 21)
 
     yield from maps("resident", 2**27, "2^27", 0.98, 0.98, 0.95, 1)
-    yield from maps("resident", 1000, "1000", 1.7, 0, 1.2)
+    yield Row("multiply, 1000", work.multiply, vectors(2, 1000), 1.7, "resident")
+    yield Row("Black-Scholes, 1000", work.black_scholes, vectors(3, 1000), 1.2, "resident")
     yield from matrices("resident", "transpose-add", work.transpose_add, 0.95, (8192, 8192), awkward)
     yield from matrices(
         "resident",
