@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.25)
+cmake_minimum_required(VERSION 4.4)
 project(twinfold VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TWINFOLD_PYTHON "Build the Python package" ${PROJECT_IS_TOP_LEVEL})
@@ -11,7 +11,6 @@ include(cmake/prelude.cmake)
 
 set(Boost_USE_STATIC_LIBS ON)
 find_package(Boost REQUIRED CONFIG COMPONENTS context)
-find_package(fmt 9 REQUIRED)
 find_package(Threads REQUIRED)
 find_path(XXHASH_INCLUDE_DIR xxhash.h REQUIRED)
 
@@ -20,11 +19,12 @@ add_library(twinfold_internals INTERFACE)
 target_include_directories(twinfold_internals INTERFACE src)
 target_include_directories(twinfold_internals SYSTEM INTERFACE ${XXHASH_INCLUDE_DIR})
 target_compile_definitions(twinfold_internals INTERFACE XXH_INLINE_ALL)
-target_link_libraries(twinfold_internals INTERFACE fmt::fmt-header-only Threads::Threads ${CMAKE_DL_LIBS})
+target_link_libraries(twinfold_internals INTERFACE Threads::Threads ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS src/*.cpp)
 add_library(twinfold SHARED ${sources} ${prelude_source})
 add_library(twinfold::twinfold ALIAS twinfold)
+# The public headers keep to C++20, the newest standard that nvcc knows.
 target_compile_features(twinfold PUBLIC cxx_std_20)
 target_include_directories(twinfold PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(twinfold PRIVATE twinfold_internals twinfold_llvm Boost::context)
@@ -35,6 +35,8 @@ set_property(TARGET twinfold PROPERTY LINK_DEPENDS ${exports})
 # The build id keys the disk cache. The library is never unloaded, since its threads outlive any caller.
 target_link_options(twinfold PRIVATE
   LINKER:--version-script=${exports},--gc-sections,-Bsymbolic-functions,--build-id=sha1,-z,nodelete,--no-undefined)
+# nvcc's host compiler is older than ours, so the runtime that it links against lacks symbols that the loader finds.
+target_link_options(twinfold INTERFACE $<$<LINK_LANGUAGE:CUDA>:LINKER:--allow-shlib-undefined>)
 
 if(NOT SKBUILD)
   include(cmake/install.cmake)

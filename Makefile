@@ -41,8 +41,7 @@ bench: tools-bench build
 	$(in_venv) scripts/run-programs $(BUILD) bench
 
 # Generated code is out of their sight; the Python tests put guard pages around its arrays.
-# Tests that fork beside other threads are left out. GCC 12's AddressSanitizer does not lock its allocator for a
-# fork, so a child can wait for ever in `operator new`; ThreadSanitizer lets no such child start a thread.
+# ThreadSanitizer lets no forked child of several threads start one, so it leaves out the tests that fork.
 SANITIZERS ?= address,undefined
 comma := ,
 sanitized = $(BUILD)-sanitize/$(subst $(comma),-,$(SANITIZERS))
@@ -50,16 +49,18 @@ sanitize: system-packages
 	cmake -S . -B $(sanitized) -G Ninja --log-level=WARNING -DTWINFOLD_PYTHON=OFF -DCMAKE_BUILD_TYPE=None \
 	  -DCMAKE_CXX_FLAGS='-O1 -g1 -fsanitize=$(SANITIZERS) -fno-sanitize=vptr -fno-sanitize-recover=all'
 	cmake --build $(sanitized) --target twinfold_tests
-	$(sanitized)/tests/twinfold_tests --gtest_brief=1 --gtest_filter='-*Fork*'
+	$(sanitized)/tests/twinfold_tests --gtest_brief=1 $(if $(findstring thread,$(SANITIZERS)),--gtest_filter='-*Fork*')
 
-# The build supplies clang-tidy's compile commands, and the stubs that are generated for mypy.
+# The build supplies clang-tidy's compile commands, and the stubs that are generated for mypy. Left to
+# itself, clang-tidy would read the standard library of the system's GCC, which may be older than the build's.
 lint: linters build
 	clang-format-$(CLANG_VERSION) --dry-run --Werror $(call files,'*.cpp' '*.hpp')
 	$(in_venv) ruff format --check .
 	$(in_venv) ruff check .
 	$(in_venv) mypy $(BUILD)/python/twinfold $(call files,'*.py' ':!python/twinfold' ':!tests')
 	$(in_venv) python scripts/check_layers.py
-	printf '%s\n' $(call files,'*.cpp') | xargs -P $$(nproc) -n 1 clang-tidy-$(CLANG_VERSION) --quiet -p $(BUILD)
+	printf '%s\n' $(call files,'*.cpp') | xargs -P $$(nproc) -n 1 clang-tidy-$(CLANG_VERSION) --quiet -p $(BUILD) \
+	  --extra-arg=--gcc-install-dir=$(dir $(shell $(CXX) -print-libgcc-file-name))
 
 format: linters
 	clang-format-$(CLANG_VERSION) -i $(call files,'*.cpp' '*.hpp')

@@ -1,8 +1,9 @@
 // Times the C++ interface on the CPU, into a reused output, beside Eigen and an OpenMP loop.
-#include <fmt/core.h>
 
 #include <Eigen/Core>
 #include <twinfold/twinfold.hpp>
+
+#include <print>
 
 #include "timing.hpp"
 
@@ -18,11 +19,11 @@ void row(const char* name, const tw::Array& out, const std::vector<std::function
   for (const auto& function : functions) {
     function();
     totals.push_back(tw::sum(out).item<float>());
-    if (std::abs(totals.back() / totals[0] - 1) > 0.02F) fmt::print("{}: the results disagree\n", name);
+    if (std::abs(totals.back() / totals[0] - 1) > 0.02F) std::println("{}: the results disagree", name);
   }
   const std::vector<double> times = time_by_turns(functions);
-  fmt::print("{:28} {:7.2f} ms {:5.2f}x   Eigen {:.2f} ms, OpenMP {:.2f} ms\n", name, times[0] * 1e3,
-             std::min(times[1], times[2]) / times[0], times[1] * 1e3, times[2] * 1e3);
+  std::println("{:28} {:7.2f} ms {:5.2f}x   Eigen {:.2f} ms, OpenMP {:.2f} ms", name, times[0] * 1e3,
+               std::min(times[1], times[2]) / times[0], times[1] * 1e3, times[2] * 1e3);
 }
 
 void time_vectors(std::int64_t n) {

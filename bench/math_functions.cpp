@@ -1,11 +1,11 @@
 // Times each math function alone, in cache and on one thread, beside SLEEF's 1-ULP version.
-#include <fmt/core.h>
 #include <immintrin.h>
 #include <sleef.h>
 
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <print>
 #include <twinfold/twinfold.hpp>
 
 #include "timing.hpp"
@@ -47,8 +47,8 @@ double compare(tw::Operation operation, tw::DType dtype, Vector (*peer)(Vectors.
     }
   };
   const auto times = time_by_turns({[&] { ours(out.array(), x.array(), y.array()); }, theirs});
-  fmt::print("{:6} {:8} {:6.3f} ns {:5.2f}x   SLEEF {:6.3f} ns\n", tw::info(operation).name, tw::name(dtype),
-             times[0] * 1e9 / length, times[1] / times[0], times[1] * 1e9 / length);
+  std::println("{:6} {:8} {:6.3f} ns {:5.2f}x   SLEEF {:6.3f} ns", tw::info(operation).name, tw::name(dtype),
+               times[0] * 1e9 / length, times[1] / times[0], times[1] * 1e9 / length);
   return times[1] / times[0];
 }
 
@@ -89,5 +89,5 @@ int main() {
   row(atanh, PEER(atanh, u10), -1, 1);
   row(erf, PEER(erf, u10), -4, 4);
   row(erfc, PEER(erfc, u15), -4, 4);
-  fmt::print("geometric mean {:.2f}x\n", std::exp(log_sum / count));
+  std::println("geometric mean {:.2f}x", std::exp(log_sum / count));
 }

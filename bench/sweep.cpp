@@ -1,9 +1,10 @@
 // Times operations, dtypes, layouts and sizes that a seed draws, from C++ into a reused output, beside the
 // OpenMP loop that one would write for each. Usage: sweep [SEED [CASES]]
-#include <fmt/core.h>
 
 #include <cmath>
+#include <format>
 #include <map>
+#include <print>
 #include <random>
 #include <twinfold/twinfold.hpp>
 
@@ -33,7 +34,7 @@ class Case {
            [&] { return with<std::uint8_t, dense>("dense"); },
            [&] { return with<std::int16_t, transposed>("transposed"); });
     const double ratio = times_[1] / times_[0];
-    return {ratio, fmt::format("{:56} {:10.2f} us {:6.2f}x {}", name_, times_[0] * 1e6, ratio,
+    return {ratio, std::format("{:56} {:10.2f} us {:6.2f}x {}", name_, times_[0] * 1e6, ratio,
                                ratio < 0.8 && times_[0] > times_[1] + 1e-6 ? "CLIFF" : "")};
   }
 
@@ -73,7 +74,7 @@ class Case {
       loop();
       const tw::Array expected = tw::copy(z);
       fused(z, x, y);
-      name_ = fmt::format("{}, {}, {} ({}, {})", name, tw::name(x.dtype()), layout_name, rows, columns);
+      name_ = std::format("{}, {}, {} ({}, {})", name, tw::name(x.dtype()), layout_name, rows, columns);
       // The loop adds in another order.
       if (tw::any(tw::abs(1.0 * z - expected) > 0.05 * tw::abs(expected)).item<bool>()) name_ += " DISAGREES";
       times_ = time_by_turns({[&] { fused(z, x, y); }, loop});
@@ -130,6 +131,6 @@ int main(int count, char** arguments) {
   std::multimap<double, std::string> lines;
   for (int left = count > 2 ? std::stoi(arguments[2]) : 60; left > 0; --left)
     lines.insert(Case(random).run());
-  for (const auto& [ratio, line] : lines) fmt::print("{}\n", line);
-  fmt::print("Seed {}\n", seed);
+  for (const auto& [ratio, line] : lines) std::println("{}", line);
+  std::println("Seed {}", seed);
 }

@@ -4,8 +4,8 @@
 file(GLOB llvm_prefixes /usr/lib/llvm-*)
 list(SORT llvm_prefixes COMPARE NATURAL ORDER DESCENDING)
 find_package(LLVM REQUIRED CONFIG HINTS ${llvm_prefixes})
-if(LLVM_VERSION_MAJOR LESS 19)
-  message(FATAL_ERROR "Twinfold needs LLVM 19 or later, and found ${LLVM_PACKAGE_VERSION} in ${LLVM_DIR}")
+if(LLVM_VERSION_MAJOR LESS 22)
+  message(FATAL_ERROR "Twinfold needs LLVM 22 or later, and found ${LLVM_PACKAGE_VERSION} in ${LLVM_DIR}")
 endif()
 
 llvm_map_components_to_libnames(llvm_libraries

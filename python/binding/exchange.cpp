@@ -78,7 +78,7 @@ nb::object to_capsule(const Array& array, std::pair<int, int> device, bool is_ve
     throw nb::buffer_error("__dlpack__: before version 1, DLPack cannot say that an array is read-only");
   if (array.is_byte_swapped())
     throw nb::buffer_error("DLPack cannot describe the other byte order; pass copy=True");
-  const std::vector<std::size_t> shape(array.shape().begin(), array.shape().end());
+  const std::vector<std::size_t> shape(std::from_range, array.shape());
   const nb::object holder = make_export(array);
   Dims strides = array.strides();
   for (int axis = 0; axis < array.ndim(); ++axis) {

@@ -80,7 +80,7 @@ Dims normalize_axes(std::string_view operation, const Dims& axes, int rank) {
   Dims normal;
   for (const std::int64_t given : axes) {
     const int axis = normalize_axis(operation, given, rank);
-    if (std::ranges::count(normal, axis) != 0)
+    if (std::ranges::contains(normal, axis))
       fail<ValueError>("{}: axis {} is repeated in {}", operation, axis, axes);
     normal.push_back(axis);
   }

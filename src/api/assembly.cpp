@@ -78,7 +78,7 @@ Array join(std::string_view name, std::vector<Array> pieces, std::int64_t given_
   }
   shape[axis] = length;
   const std::vector<Array> given = pieces;
-  const std::vector<Operand> operands(given.begin(), given.end());
+  const std::vector<Operand> operands(std::from_range, given);
   const DType dtype = result_type(operands);
   std::erase_if(pieces, [](const Array& piece) { return piece.size() == 0; });
   const auto can_fuse = [&](const Array& piece) {
@@ -222,7 +222,7 @@ Array take_along_axis(const Array& x, const Array& indices, std::int64_t given_a
   for (int each = 0; each < x.ndim(); ++each)
     grid.push_back(each == axis ? indices
                                 : api::positions_along(each, x.ndim(), x.shape()[each], x.device()));
-  return x.index(std::vector<Index>(grid.begin(), grid.end()));
+  return x.index(std::vector<Index>(std::from_range, grid));
 }
 
 Array tril(const Array& x, std::int64_t diagonal) {

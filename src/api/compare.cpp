@@ -54,9 +54,9 @@ std::int64_t count_differing(const Array& a, const Array& b) {
 }  // namespace
 
 std::string detail::format_seconds(double seconds) {
-  return seconds < 999.5e-6   ? fmt::format("{:.3g} us", seconds * 1e6)
-         : seconds < 999.5e-3 ? fmt::format("{:.3g} ms", seconds * 1e3)
-                              : fmt::format("{:.3g} s", seconds);
+  return seconds < 999.5e-6   ? std::format("{:.3g} us", seconds * 1e6)
+         : seconds < 999.5e-3 ? std::format("{:.3g} ms", seconds * 1e3)
+                              : std::format("{:.3g} s", seconds);
 }
 
 Comparison detail::compare(const ArrayFunction& function, const Arrays& inputs) {
@@ -71,7 +71,7 @@ Comparison detail::compare(const ArrayFunction& function, const Arrays& inputs) 
     Arrays outcome = call(on_host);
     report.first_seconds = seconds_since(start);
 
-    outcome.insert(outcome.end(), on_host.begin(), on_host.end());
+    outcome.append_range(on_host);
     if (device.is_cpu()) expected = copies_on(cpu, outcome);
     if (outcome.size() != expected.size())
       fail<ValueError>("compare: the function gave another number of arrays on {} than on the CPU", device);
@@ -94,11 +94,11 @@ std::string to_string(const Comparison& comparison) {
   using detail::format_seconds;
   constexpr std::string_view row = "{:8}{:>12}{:>13}{:>12}{:>13}{:>11}\n";
   std::string text =
-      fmt::format(row, "device", "first call", "with copies", "resident", "bandwidth", "differing");
+      std::format(row, "device", "first call", "with copies", "resident", "bandwidth", "differing");
   for (const DeviceReport& report : comparison)
-    text += fmt::format(row, report.device, format_seconds(report.first_seconds),
+    text += std::format(row, report.device, format_seconds(report.first_seconds),
                         format_seconds(report.seconds_with_copies), format_seconds(report.seconds),
-                        fmt::format("{:.1f} GB/s", report.bytes_per_second / 1e9), report.differing);
+                        std::format("{:.1f} GB/s", report.bytes_per_second / 1e9), report.differing);
   return text;
 }
 

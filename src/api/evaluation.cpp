@@ -60,17 +60,17 @@ Stats stats() {
 std::vector<std::pair<std::string, std::string>> environment() {
   const Machine& host = runtime::backend(cpu).machine();
   std::vector<std::pair<std::string, std::string>> facts{
-      {"cpu", describe(cpu)}, {"vector width", fmt::format("{} bits", 8 * host.vector_bytes)}};
+      {"cpu", describe(cpu)}, {"vector width", std::format("{} bits", 8 * host.vector_bytes)}};
   for (int index = 0; index < std::max(runtime::cuda::gpu_count(), 1); ++index) {
     const Device gpu = Device::cuda(index);
     try {
       const runtime::Backend& backend = runtime::backend(gpu);
       const int capability = backend.cuda_versions().compute_capability;
       facts.emplace_back(gpu.name(),
-                         fmt::format("{}, {} MiB, compute capability {}.{}", backend.description(),
+                         std::format("{}, {} MiB, compute capability {}.{}", backend.description(),
                                      backend.capacity() >> 20, capability / 10, capability % 10));
       if (index == 0)
-        facts.emplace_back("driver", fmt::format("for CUDA {}", backend.cuda_versions().driver_major));
+        facts.emplace_back("driver", std::format("for CUDA {}", backend.cuda_versions().driver_major));
     } catch (const Error& error) {
       facts.emplace_back(gpu.name(), error.what());
     }

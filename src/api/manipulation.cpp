@@ -76,7 +76,7 @@ Array moveaxis(const Array& x, const Dims& source, const Dims& destination) {
   Dims axes = Dims::filled(x.ndim(), -1);
   for (int i = 0; i < from.size(); ++i) axes[to[i]] = from[i];
   for (int axis = 0; axis < x.ndim(); ++axis)
-    if (std::ranges::count(from, axis) == 0) *std::ranges::find(axes, -1) = axis;
+    if (!std::ranges::contains(from, axis)) *std::ranges::find(axes, -1) = axis;
   return pick_axes(x, axes);
 }
 
@@ -97,7 +97,7 @@ Array squeeze(const Array& x, const std::optional<Dims>& axes) {
   const Dims named = api::normalize_axes("squeeze", axes.value_or(Dims{}), x.ndim());
   Dims kept;
   for (int axis = 0; axis < x.ndim(); ++axis) {
-    const bool is_dropped = axes ? std::ranges::count(named, axis) != 0 : x.shape()[axis] == 1;
+    const bool is_dropped = axes ? std::ranges::contains(named, axis) : x.shape()[axis] == 1;
     if (is_dropped && x.shape()[axis] != 1)
       fail<ValueError>("squeeze: axis {} of shape {} is not of length 1", axis, x.shape());
     if (!is_dropped) kept.push_back(axis);

@@ -1,11 +1,9 @@
 // Which elements of an array are shown, and the brackets and lines around them.
 #include "twinfold/print.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
-
 #include <cstring>
 #include <ostream>
+#include <ranges>
 
 #include "api/print_elements.hpp"
 #include "core/fail.hpp"
@@ -95,7 +93,7 @@ class Printer {
   std::string stack(const std::vector<std::string>& items, const std::string& margin, int newlines) const {
     const std::string between =
         std::string(trim_end(options_.separator)) + std::string(newlines, '\n') + margin;
-    return fmt::format("{}", fmt::join(items, between));
+    return {std::from_range, items | std::views::join_with(between)};
   }
 
   std::string wrap(const std::vector<std::string>& items, const std::string& margin) const {

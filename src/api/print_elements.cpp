@@ -1,10 +1,9 @@
 #include "api/print_elements.hpp"
 
-#include <fmt/format.h>
-
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <format>
 
 #include "core/float_mode.hpp"
 
@@ -20,7 +19,7 @@ struct Decimal {
 
   /// Infinity if it is too large for a double.
   double read_as(DType dtype) const {
-    const std::string text = fmt::format("{}e{}", digits, scale);
+    const std::string text = std::format("{}e{}", digits, scale);
     const auto parse = [&](auto number) -> double {
       std::from_chars(text.data(), text.data() + text.size(), number);
       return number;
@@ -31,7 +30,7 @@ struct Decimal {
 };
 
 Decimal nearest_decimal(double magnitude, int decimals) {
-  std::string text = fmt::format("{:.{}e}", magnitude, decimals);
+  std::string text = std::format("{:.{}e}", magnitude, decimals);
   std::erase(text, '.');
   return {std::stoull(text), std::stoi(text.substr(text.find('e') + 1)) - decimals};
 }
@@ -63,8 +62,8 @@ Parts positional(double magnitude, DType dtype, int precision) {
   // Here every whole number is exact, so the shortest decimal decides only how many places to show.
   const Decimal shortest = shortest_decimal(magnitude, dtype);
   const int places = std::clamp(-shortest.scale, 0, precision);
-  std::string digits = places == -shortest.scale ? fmt::format("{:0{}}", shortest.digits, places + 1)
-                                                 : fmt::format("{:.{}f}", magnitude, places);
+  std::string digits = places == -shortest.scale ? std::format("{:0{}}", shortest.digits, places + 1)
+                                                 : std::format("{:.{}f}", magnitude, places);
   std::erase(digits, '.');
   Parts parts{digits.substr(0, digits.size() - places), digits.substr(digits.size() - places)};
   trim_zeros(parts.fraction);
@@ -122,12 +121,12 @@ std::vector<std::string> format_magnitudes(std::span<const double> magnitudes, D
   std::size_t fraction_width = 0, exponent_width = 3;
   for (const Parts& parts : all) {
     fraction_width = std::max(fraction_width, parts.fraction.size());
-    exponent_width = std::max(exponent_width, fmt::formatted_size("{:+}", parts.exponent));
+    exponent_width = std::max(exponent_width, std::formatted_size("{:+}", parts.exponent));
   }
   std::vector<std::string> texts;
   for (const Parts& parts : all) {
-    texts.push_back(fmt::format("{}.{:{}}", parts.whole, parts.fraction, fraction_width));
-    if (shows_exponents) texts.back() += fmt::format("e{:+0{}}", parts.exponent, exponent_width);
+    texts.push_back(std::format("{}.{:{}}", parts.whole, parts.fraction, fraction_width));
+    if (shows_exponents) texts.back() += std::format("e{:+0{}}", parts.exponent, exponent_width);
   }
   return texts;
 }

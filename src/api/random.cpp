@@ -132,7 +132,7 @@ Array Generator::integers(Scalar low, Scalar high, const Shape& shape, const Int
                      options.endpoint ? ']' : ')', fault);
   };
   if (first < lowest || std::max(first, last) > lowest + all_bits(dtype))
-    refuse(fmt::format("does not fit {}", dtype));
+    refuse(std::format("does not fit {}", dtype));
   if (last < first) refuse("is empty");
 
   const Array where = positions("integers", shape, options.device);

@@ -105,7 +105,7 @@ class Selection {
     // The arrays' axes replace those that they index, or go first if those are not together.
     place = runs == 1 ? static_cast<int>(picked[0]) : 0;
     for (axis = 0; axis < whole.ndim(); ++axis) {
-      if (std::ranges::count(picked, axis) != 0) continue;
+      if (std::ranges::contains(picked, axis)) continue;
       rest_shape.push_back(whole.shape()[axis]);
       rest_strides.push_back(whole.strides()[axis]);
     }

@@ -1,6 +1,5 @@
 #include <elf.h>
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <llvm/ADT/StringExtras.h>
 
 #include <span>
 
@@ -15,7 +14,7 @@ namespace twinfold::codegen {
 namespace {
 
 /// The linker's hash of this library, which has LLVM inside it.
-std::span<const unsigned char> build_id() {
+llvm::ArrayRef<unsigned char> build_id() {
   const auto* base = reinterpret_cast<const unsigned char*>(&__ehdr_start);
   const auto& header = *reinterpret_cast<const Elf64_Ehdr*>(base);
   const std::span segments(reinterpret_cast<const Elf64_Phdr*>(base + header.e_phoff), header.e_phnum);
@@ -37,7 +36,7 @@ std::span<const unsigned char> build_id() {
 }  // namespace
 
 std::string_view compiler_identity() {
-  static const std::string identity = fmt::format("{:02x}", fmt::join(build_id(), ""));
+  static const std::string identity = llvm::toHex(build_id(), /*LowerCase=*/true);
   return identity;
 }
 

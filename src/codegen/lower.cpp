@@ -132,7 +132,7 @@ class Lowering {
     std::vector<std::uint64_t> bits(instruction.type.lanes, instruction.immediate);
     const DType dtype = instruction.type.dtype;
     const bool counts = instruction.opcode == Opcode::lane_numbers;
-    if (counts) std::iota(bits.begin(), bits.end(), 0);
+    if (counts) std::ranges::iota(bits, 0);
     Pieces pieces;
     const int width = register_lanes(instruction);
     for (std::size_t first = 0; first < bits.size(); first += width)

@@ -47,15 +47,15 @@ std::unique_ptr<llvm::TargetMachine> create_machine(const llvm::Target& target, 
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
   // The next level schedules again after allocating registers, which takes a tenth of the time and is of no
   // use to a processor that reorders instructions itself.
-  return std::unique_ptr<llvm::TargetMachine>(target.createTargetMachine(
-      TripleArgument(processor.triple), processor.name, processor.features, options, llvm::Reloc::PIC_,
-      llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
+  return std::unique_ptr<llvm::TargetMachine>(
+      target.createTargetMachine(llvm::Triple(processor.triple), processor.name, processor.features, options,
+                                 llvm::Reloc::PIC_, llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
 }
 
 struct Passes final : llvm::legacy::PassManager {
   void add(llvm::Pass* pass) override {
     std::unique_ptr<llvm::Pass> owner(pass);
-    if (std::ranges::count(skipped, std::string_view(pass->getPassName())) == 0)
+    if (!std::ranges::contains(skipped, std::string_view(pass->getPassName())))
       PassManager::add(owner.release());
   }
 
@@ -77,7 +77,7 @@ const llvm::Target& find_target(const std::string& triple) {
   static std::once_flag started;
   std::call_once(started, start_llvm);
   std::string reason;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(TripleArgument(triple), reason);
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), reason);
   if (!target) fail_in_llvm(reason);
   return *target;
 }
@@ -94,7 +94,7 @@ std::string compile_module(const Processor& processor,
   auto& [context, module, machine, output, stream, passes] = *owner;
   context.setDiagnosticHandlerCallBack(report);
   machine = create_machine(target, processor);
-  module.setTargetTriple(TripleArgument(processor.triple));
+  module.setTargetTriple(llvm::Triple(processor.triple));
   module.setDataLayout(machine->createDataLayout());
   Builder builder(context);
   write(module, builder);
@@ -146,7 +146,7 @@ llvm::Value* table_entries(Builder& builder, const ir::Table& table, llvm::Value
   if (llvm::none_of(module.globals(), holds_table))
     module.insertGlobalVariable(new llvm::GlobalVariable(
         contents->getType(), true, llvm::GlobalValue::PrivateLinkage, contents,
-        fmt::format("table{}", module.global_size()), llvm::GlobalValue::NotThreadLocal, address_space));
+        std::format("table{}", module.global_size()), llvm::GlobalValue::NotThreadLocal, address_space));
   return builder.CreateInBoundsGEP(entry, &*llvm::find_if(module.globals(), holds_table), index);
 }
 

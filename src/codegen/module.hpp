@@ -1,7 +1,6 @@
 // An LLVM module's life, from empty to machine code. Each has its own context, so threads share nothing.
 #pragma once
 
-#include <llvm/Config/llvm-config.h>
 #include <llvm/IR/Module.h>
 #include <llvm/TargetParser/Triple.h>
 
@@ -16,12 +15,6 @@ class Target;
 }
 
 namespace twinfold::codegen {
-
-#if LLVM_VERSION_MAJOR >= 21
-using TripleArgument = llvm::Triple;
-#else
-using TripleArgument = std::string;
-#endif
 
 /// LLVM's names for what code is generated for.
 struct Processor {

@@ -1,8 +1,9 @@
 // Code for NVIDIA GPUs: every lane is a scalar, and neighbours are packed only to cross to memory.
-#include <fmt/format.h>
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/IR/InlineAsm.h>
 #include <llvm/Support/Regex.h>
+
+#include <format>
 
 #include "codegen/codegen.hpp"
 #include "codegen/module.hpp"
@@ -111,7 +112,7 @@ class Ptx final : public Target {
     const Transfer transfer{
         access.space, access.address[0], 0, access.mask.empty() ? nullptr : access.mask[0], 1, 4};
     move_words(transfer, builder_.getVoidTy(),
-               fmt::format("{}red.global.max.s32 [$1], $0;", transfer.mask ? "@$2 " : ""), {value});
+               std::format("{}red.global.max.s32 [$1], $0;", transfer.mask ? "@$2 " : ""), {value});
   }
 
   /// Other warps hide the latency, and PTX does not promise that a prefetch may have any address.
@@ -123,19 +124,8 @@ class Ptx final : public Target {
 
  private:
   void bound_launch(const ir::Program& program) {
-#if LLVM_VERSION_MAJOR >= 21
     function_->addFnAttr("nvvm.maxntid", std::to_string(program.group_size));
     function_->addFnAttr("nvvm.minctasm", std::to_string(program.resident_groups));
-#else
-    llvm::LLVMContext& context = builder_.getContext();
-    for (const auto& [name, bound] :
-         {std::pair("maxntidx", program.group_size), {"minctasm", program.resident_groups}})
-      function_->getParent()
-          ->getOrInsertNamedMetadata("nvvm.annotations")
-          ->addOperand(llvm::MDNode::get(
-              context, {llvm::ValueAsMetadata::get(function_), llvm::MDString::get(context, name),
-                        llvm::ValueAsMetadata::get(builder_.getInt32(bound))}));
-#endif
   }
 
   void reserve_scratch(llvm::Module& module, const ir::Program& program) {
@@ -225,9 +215,9 @@ class Ptx final : public Target {
 
   static std::string mnemonic(const char* verb, const Transfer& transfer) {
     constexpr std::array spaces{"global", "global.cs", "shared", "local"};
-    return fmt::format("{}{}.{}{}.u{}", transfer.mask ? fmt::format("@${} ", transfer.words + 1) : "", verb,
+    return std::format("{}{}.{}{}.u{}", transfer.mask ? std::format("@${} ", transfer.words + 1) : "", verb,
                        spaces[static_cast<std::size_t>(transfer.space)],
-                       transfer.words > 1 ? fmt::format(".v{}", transfer.words) : "",
+                       transfer.words > 1 ? std::format(".v{}", transfer.words) : "",
                        8 * transfer.word_bytes);
   }
 
@@ -240,7 +230,7 @@ class Ptx final : public Target {
     std::string constraints;
     for (int word = 0; word < transfer.words; ++word)
       constraints +=
-          fmt::format("{}{},", result->isVoidTy() ? "" : "=&", transfer.register_bits() == 64 ? 'l' : 'r');
+          std::format("{}{},", result->isVoidTy() ? "" : "=&", transfer.register_bits() == 64 ? 'l' : 'r');
     constraints += transfer.mask ? "l,b,~{memory}" : "l,~{memory}";
     operands.push_back(transfer.address);
     if (transfer.mask) operands.push_back(transfer.mask);
@@ -250,8 +240,8 @@ class Ptx final : public Target {
   Pieces read(const Transfer& transfer) {
     std::string text;
     for (int word = 0; transfer.mask && word < transfer.words; ++word)
-      text += fmt::format("mov.b{} ${}, 0; ", transfer.register_bits(), word);
-    text += fmt::format("{} {}, [${}+{}];", mnemonic("ld", transfer), word_list(transfer), transfer.words,
+      text += std::format("mov.b{} ${}, 0; ", transfer.register_bits(), word);
+    text += std::format("{} {}, [${}+{}];", mnemonic("ld", transfer), word_list(transfer), transfer.words,
                         transfer.offset);
     const std::vector<llvm::Type*> registers(transfer.words, builder_.getIntNTy(transfer.register_bits()));
     const bool is_vector = transfer.words > 1;
@@ -270,7 +260,7 @@ class Ptx final : public Target {
     for (Value* word : words)
       registers.push_back(builder_.CreateZExt(word, builder_.getIntNTy(transfer.register_bits())));
     move_words(transfer, builder_.getVoidTy(),
-               fmt::format("{} [${}+{}], {};", mnemonic("st", transfer), transfer.words, transfer.offset,
+               std::format("{} [${}+{}], {};", mnemonic("st", transfer), transfer.words, transfer.offset,
                            word_list(transfer)),
                registers);
   }
@@ -308,7 +298,7 @@ std::string compile_to_ptx(const ir::Program& program, int compute_capability) {
                       compute_capability / 10, compute_capability % 10);
   // PTX 7.8 came with CUDA 11.8, and is the first to know sm_90.
   return without_16_bit_negation(
-      compile_module({"nvptx64-nvidia-cuda", fmt::format("sm_{}", *architecture), "+ptx78"},
+      compile_module({"nvptx64-nvidia-cuda", std::format("sm_{}", *architecture), "+ptx78"},
                      [&](llvm::Module& module, Builder& builder) {
                        Ptx ptx(module, builder, program, *architecture);
                        lower(program, builder, ptx);

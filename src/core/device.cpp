@@ -17,7 +17,7 @@ Device::Device(std::string_view name) {
   fail<ValueError>(R"(unknown device "{}": use "cpu", "cuda" or "cuda:N")", name);
 }
 
-std::string Device::name() const { return is_cpu() ? "cpu" : fmt::format("cuda:{}", gpu_index_); }
+std::string Device::name() const { return is_cpu() ? "cpu" : std::format("cuda:{}", gpu_index_); }
 
 Placement::Placement(std::string_view name) : is_automatic(name == "auto") {
   if (!is_automatic) device = Device(name);

@@ -1,18 +1,18 @@
 #include "twinfold/dims.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <format>
+#include <span>
 
 #include "twinfold/error.hpp"
 
 namespace twinfold {
 
 void Dims::refuse_rank() {
-  throw ValueError(fmt::format("an array can have at most {} dimensions", max_rank));
+  throw ValueError(std::format("an array can have at most {} dimensions", max_rank));
 }
 
 std::string to_string(const Dims& dims) {
-  return fmt::format("({}{})", fmt::join(dims.begin(), dims.end(), ", "), dims.size() == 1 ? "," : "");
+  return std::format("({:n}{})", std::span(dims.begin(), dims.end()), dims.size() == 1 ? "," : "");
 }
 
 }  // namespace twinfold

@@ -1,8 +1,7 @@
 // Throwing errors with formatted messages.
 #pragma once
 
-#include <fmt/core.h>
-
+#include <format>
 #include <source_location>
 
 #include "twinfold/device.hpp"
@@ -14,9 +13,9 @@ namespace twinfold {
 
 /// A message names the operation, then the values at fault: "add: shapes (3, 4) and (5,) do not broadcast".
 template <class Exception, class... Arguments>
-[[noreturn, gnu::cold, gnu::noinline]] void fail(fmt::format_string<Arguments...> format,
+[[noreturn, gnu::cold, gnu::noinline]] void fail(std::format_string<Arguments...> format,
                                                  Arguments&&... arguments) {
-  throw Exception(fmt::format(format, std::forward<Arguments>(arguments)...));
+  throw Exception(std::format(format, std::forward<Arguments>(arguments)...));
 }
 
 /// Checks one of Twinfold's own invariants, in every build.
@@ -29,21 +28,21 @@ inline void expect(bool holds, const char* what,
 }  // namespace twinfold
 
 template <>
-struct fmt::formatter<twinfold::DType> : formatter<string_view> {
+struct std::formatter<twinfold::DType> : formatter<string_view> {
   auto format(twinfold::DType dtype, format_context& context) const {
     return formatter<string_view>::format(name(dtype), context);
   }
 };
 
 template <>
-struct fmt::formatter<twinfold::Device> : formatter<string_view> {
+struct std::formatter<twinfold::Device> : formatter<string_view> {
   auto format(twinfold::Device device, format_context& context) const {
     return formatter<string_view>::format(device.name(), context);
   }
 };
 
 template <>
-struct fmt::formatter<twinfold::Dims> : formatter<string_view> {
+struct std::formatter<twinfold::Dims> : formatter<string_view> {
   auto format(const twinfold::Dims& dims, format_context& context) const {
     return formatter<string_view>::format(twinfold::to_string(dims), context);
   }

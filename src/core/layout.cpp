@@ -1,7 +1,7 @@
 #include "core/layout.hpp"
 
+#include <algorithm>
 #include <cstdlib>
-#include <numeric>
 
 #include "core/fail.hpp"
 
@@ -50,7 +50,7 @@ void check_shape(std::string_view operation, const Shape& shape, DType dtype) {
 }
 
 std::int64_t element_count(const Shape& shape) {
-  return std::accumulate(shape.begin(), shape.end(), std::int64_t{1}, std::multiplies{});
+  return std::ranges::fold_left(shape, std::int64_t{1}, std::multiplies{});
 }
 
 Dims axis_range(int begin, int end) {

@@ -101,7 +101,7 @@ Scalar Scalar::cast(DType dtype) const {
 
 std::string to_string(const Scalar& scalar) {
   if (scalar.dtype() == bool_) return scalar.bits() != 0 ? "True" : "False";
-  if (is_floating(scalar.dtype())) return fmt::format("{}", scalar.as<double>());
+  if (is_floating(scalar.dtype())) return std::format("{}", scalar.as<double>());
   return is_signed(scalar.dtype()) ? std::to_string(scalar.as<std::int64_t>())
                                    : std::to_string(scalar.bits());
 }

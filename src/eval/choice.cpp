@@ -95,7 +95,7 @@ void consult_timings(const Snapshot& snapshot, Device gpu, Choice& choice) {
 }  // namespace
 
 std::string Choice::reason() const {
-  return fmt::format(" (auto: about {:.3g} ms on the CPU, and {:.3g} ms through a GPU{})", cpu_ns / 1e6,
+  return std::format(" (auto: about {:.3g} ms on the CPU, and {:.3g} ms through a GPU{})", cpu_ns / 1e6,
                      gpu_ns / 1e6, runtime::has_started_gpu() ? "" : ", were one started");
 }
 

@@ -27,7 +27,7 @@ auto& workspace = *new Workspace;
 /// Allocates the plan's blocks, and finds the address of every buffer.
 void bind(const Snapshot& snapshot, const plan::Plan& plan) {
   workspace.blocks.clear();
-  workspace.addresses.assign(snapshot.addresses().begin(), snapshot.addresses().end());
+  workspace.addresses.assign_range(snapshot.addresses());
   workspace.addresses.resize(plan.block_of.size());
   for (const plan::Plan::Block& block : plan.blocks) {
     workspace.blocks.push_back(
@@ -80,7 +80,7 @@ void submit(const Snapshot& snapshot, const std::shared_ptr<const plan::Plan>& p
             Submission& submission) {
   Work work;
   work.run = [plan, device = snapshot.device(), addresses = workspace.addresses,
-              numbers = std::vector(snapshot.numbers().begin(), snapshot.numbers().end())] {
+              numbers = std::vector(std::from_range, snapshot.numbers())] {
     run_stages(*plan, device, {addresses, numbers});
   };
   for (int step = 0; step < snapshot.problem().size(); ++step)

@@ -210,7 +210,7 @@ Work& Submission::add(Work work, std::vector<Use> uses, std::span<const Use> sto
   std::vector<Job::Obstacle> obstacles = obstacles_to(uses);
   for (const graph::Ref<graph::Node>& result : work.results)
     if (!result->is_pending()) uses.push_back(use_of(*result, true));
-  uses.insert(uses.end(), stores.begin(), stores.end());
+  uses.append_range(stores);
   const auto job = std::make_shared<Job>(std::move(work), std::move(uses), std::move(obstacles));
   // A job in only one of the lists would be waited for and never run.
   jobs.reserve(std::bit_ceil(jobs.size() + 1));
@@ -220,7 +220,7 @@ Work& Submission::add(Work work, std::vector<Use> uses, std::span<const Use> sto
 }
 
 void Submission::wait_for(Device device) {
-  if (device.is_cpu() || std::ranges::count(devices_, device) != 0) return;
+  if (device.is_cpu() || std::ranges::contains(devices_, device)) return;
   // A job runs on another thread, and must still follow what the caller has queued on its own stream.
   if (runtime::caller_stream().device == device) runtime::backend(device).hand_over();
   devices_.push_back(device);

@@ -54,7 +54,7 @@ void for_each_device(const Visit& visit, bool is_rehearsal = false) {
 void run(Snapshot& snapshot) { execute(snapshot, workspace.choice ? workspace.choice->timing : nullptr); }
 
 void attempt(std::span<Node* const> values) {
-  workspace.queue.assign(values.begin(), values.end());
+  workspace.queue.assign_range(values);
   for_each_device(run);
 }
 
@@ -89,8 +89,7 @@ void evaluate(std::span<Node* const> values) {
     attempt(values);
   } catch (const std::exception&) {
     std::vector<Ref<Node>> readers = unfinished();
-    std::erase_if(readers,
-                  [&](const Ref<Node>& node) { return std::ranges::count(values, node.get()) != 0; });
+    std::erase_if(readers, [&](const Ref<Node>& node) { return std::ranges::contains(values, node.get()); });
     if (readers.empty()) throw;
     isolate(readers, false);
     attempt(values);
@@ -100,7 +99,7 @@ void evaluate(std::span<Node* const> values) {
 }
 
 void settle(std::span<Node* const> values, std::span<Node* const> released) {
-  workspace.queue.assign(values.begin(), values.end());
+  workspace.queue.assign_range(values);
   graph::find_readers(released, workspace.queue);
   try {
     for_each_device(run);
@@ -115,11 +114,11 @@ void settle(std::span<Node* const> values, std::span<Node* const> released) {
 
 std::string explain(std::span<Node* const> values) {
   std::string text;
-  workspace.queue.assign(values.begin(), values.end());
+  workspace.queue.assign_range(values);
   for_each_device(
       [&](const Snapshot& snapshot) {
         const Device device = snapshot.device();
-        text += fmt::format("on {}{}:\n{}", device, workspace.choice ? workspace.choice->reason() : "",
+        text += std::format("on {}{}:\n{}", device, workspace.choice ? workspace.choice->reason() : "",
                             plan::explain(snapshot.problem(), runtime::backend(device).machine()));
       },
       /*is_rehearsal=*/true);

@@ -1,5 +1,5 @@
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <format>
+#include <ranges>
 
 #include "core/fail.hpp"
 #include "ir/program.hpp"
@@ -27,31 +27,31 @@ bool has_result(Opcode opcode) {
          opcode == Opcode::read;
 }
 
-void print_details(fmt::appender out, const Instruction& instruction) {
+void print_details(std::back_insert_iterator<std::string> out, const Instruction& instruction) {
   const std::uint64_t immediate = instruction.immediate;
   switch (instruction.opcode) {
     case Opcode::constant:
-      fmt::format_to(out, " {:#x}", immediate);
+      std::format_to(out, " {:#x}", immediate);
       break;
     case Opcode::parameter:
-      fmt::format_to(out, " {}", immediate);
+      std::format_to(out, " {}", immediate);
       break;
     case Opcode::shuffle:
-      fmt::format_to(out, " pattern {}", immediate);
+      std::format_to(out, " pattern {}", immediate);
       break;
     case Opcode::lookup:
-      fmt::format_to(out, " table {}", immediate);
+      std::format_to(out, " table {}", immediate);
       break;
     case Opcode::load:
     case Opcode::store:
     case Opcode::gather:
     case Opcode::scatter:
     case Opcode::raise:
-      fmt::format_to(out, " {} align {}", space_names[static_cast<std::size_t>(instruction.space)],
+      std::format_to(out, " {} align {}", space_names[static_cast<std::size_t>(instruction.space)],
                      immediate);
       break;
     case Opcode::begin_if:
-      fmt::format_to(out, "{}", likelihood_names[immediate]);
+      std::format_to(out, "{}", likelihood_names[immediate]);
       break;
     default:
       break;
@@ -61,34 +61,39 @@ void print_details(fmt::appender out, const Instruction& instruction) {
 }  // namespace
 
 std::string to_string(const Program& program) {
-  fmt::memory_buffer text;
-  const fmt::appender out(text);
-  fmt::format_to(out,
+  std::string text;
+  const auto out = std::back_inserter(text);
+  std::format_to(out,
                  "parameters {}, group size {}, resident groups {}, group scratch {}, local scratch {}\n",
                  program.parameters, program.group_size, program.resident_groups, program.group_scratch_bytes,
                  program.local_scratch_bytes);
-  for (std::size_t i = 0; i < program.patterns.size(); ++i)
-    fmt::format_to(out, "pattern {}: {}\n", i, fmt::join(program.patterns[i], " "));
-  for (std::size_t i = 0; i < program.tables.size(); ++i)
-    fmt::format_to(out, "table {}: {} {:#x}\n", i, program.tables[i].dtype,
-                   fmt::join(program.tables[i].bits, " "));
+  for (const auto& [number, pattern] : std::views::enumerate(program.patterns)) {
+    std::format_to(out, "pattern {}:", number);
+    for (const int lane : pattern) std::format_to(out, " {}", lane);
+    text.push_back('\n');
+  }
+  for (const auto& [number, table] : std::views::enumerate(program.tables)) {
+    std::format_to(out, "table {}: {}", number, table.dtype);
+    for (const std::uint64_t bits : table.bits) std::format_to(out, " {:#x}", bits);
+    text.push_back('\n');
+  }
 
   int depth = 0;
   for (Id id = 0; id < std::ssize(program.instructions); ++id) {
     const Instruction& instruction = program.instructions[id];
     const Opcode opcode = instruction.opcode;
     if (opcode == Opcode::begin_else || opcode == Opcode::end_if || opcode == Opcode::end_loop) --depth;
-    fmt::format_to(out, "{:{}}", "", 2 * depth);
+    std::format_to(out, "{:{}}", "", 2 * depth);
     if (has_result(opcode))
-      fmt::format_to(out, "%{}: {}x{} = ", id, instruction.type.dtype, instruction.type.lanes);
-    fmt::format_to(out, "{}", opcode_names[static_cast<std::size_t>(opcode)]);
+      std::format_to(out, "%{}: {}x{} = ", id, instruction.type.dtype, instruction.type.lanes);
+    std::format_to(out, "{}", opcode_names[static_cast<std::size_t>(opcode)]);
     for (const Id operand : instruction.operands)
-      if (operand != none) fmt::format_to(out, " %{}", operand);
+      if (operand != none) std::format_to(out, " %{}", operand);
     print_details(out, instruction);
     text.push_back('\n');
     if (opcode == Opcode::begin_if || opcode == Opcode::begin_else || opcode == Opcode::begin_loop) ++depth;
   }
-  return fmt::to_string(text);
+  return text;
 }
 
 }  // namespace twinfold::ir

@@ -187,7 +187,7 @@ class Schedule {
 
     for_each_tile(terms, row, /*stores=*/false, [&](const Site& at, Terms& inner, Value chunk_start) {
       if (pass == 1) prefetcher_.in_first_reduction(at);
-      inner.compute(at, [&](int term) { return std::ranges::count(inputs, term) != 0; });
+      inner.compute(at, [&](int term) { return std::ranges::contains(inputs, term); });
       for (std::size_t i = 0; i < reduced.size(); ++i)
         totals[i].add(
             padded(at, inner.get(inputs[i], at.tile(), per_element), per_element, totals[i].reduction()),
@@ -417,7 +417,7 @@ std::vector<std::uint64_t> leading_arguments(const Shape& shape, const Tiling& t
                          division.segments,
                          division.items,
                          division.items_per_group};
-  std::vector<std::uint64_t> arguments(words.begin(), words.end());
+  std::vector<std::uint64_t> arguments(std::from_range, words);
   arguments.insert(arguments.end(), shape.begin(), shape.end() - 2);
   return arguments;
 }

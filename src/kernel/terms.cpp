@@ -71,7 +71,7 @@ void Terms::load(const Site& site, std::span<const int> terms) {
   std::vector<ir::Type> types;
   for (const int term : terms) {
     const int source = nest_->terms[term].source;
-    if (std::ranges::count(operands, source) != 0) continue;
+    if (std::ranges::contains(operands, source)) continue;
     const Operand& operand = nest_->operands[source];
     operands.push_back(source);
     types.push_back({operand.dtype, site.tile().lanes(spread(term)) * operand.components});

@@ -43,7 +43,7 @@ Profile profile_of(const Nest& nest) {
     profile.widest_operand = std::max(profile.widest_operand, itemsize(operand.dtype));
     profile.transposes |= operand.is_transposed();
   }
-  profile.reduces_along |= std::ranges::count(nest.outputs, Output::Kind::scan_along, &Output::kind) != 0;
+  profile.reduces_along |= std::ranges::contains(nest.outputs, Output::Kind::scan_along, &Output::kind);
   profile.reduces_down = std::ranges::any_of(nest.outputs, &Output::goes_down);
   return profile;
 }

@@ -28,7 +28,7 @@ bool takes_float16(Operation operation) {
   using enum Operation;
   constexpr std::array rows{negative, positive,  abs, fabs,         copysign,       signbit,
                             where,    nextafter, fma, rank_upwards, rank_downwards, reinterpret};
-  return std::ranges::find(rows, operation) != rows.end();
+  return std::ranges::contains(rows, operation);
 }
 
 }  // namespace

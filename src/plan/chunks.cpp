@@ -30,11 +30,11 @@ struct HostReferences {
 
   HostReferences(const Sweep& sweep, std::span<const BufferInfo> buffers) {
     const auto is_written = [&](const Reference& reference) {
-      return std::ranges::count(sweep.writes, reference, &Write::target) != 0;
+      return std::ranges::contains(sweep.writes, reference, &Write::target);
     };
     const auto add = [&](const Reference& reference) {
       if (reference.buffer != none && buffers[reference.buffer].is_on_host &&
-          std::ranges::count(all, reference) == 0)
+          !std::ranges::contains(all, reference))
         all.push_back(reference);
     };
     for (const Read& read : sweep.reads)

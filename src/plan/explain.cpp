@@ -1,7 +1,6 @@
 #include "plan/explain.hpp"
 
-#include <fmt/format.h>
-#include <fmt/ranges.h>
+#include <format>
 
 #include "core/fail.hpp"
 #include "plan/plan.hpp"
@@ -23,7 +22,7 @@ class Explanation {
   void add(const Sweep& sweep, int number, std::size_t launches) {
     line("kernel {} over {}{}", number, sweep.shape,
          sweep.is_product ? ", as a matrix product, with a temporary for each factor"
-         : launches > 1   ? fmt::format(", and {} more to combine its partial results", launches - 1)
+         : launches > 1   ? std::format(", and {} more to combine its partial results", launches - 1)
                           : "");
     std::vector<std::string> values;
     int next_value = 0;
@@ -36,15 +35,15 @@ class Explanation {
         values.push_back(leaf(sweep, term));
         continue;
       }
-      std::string name = fmt::format("t{}", next_value++);
-      line("  {} = {}({}{})", name, function(term), fmt::join(inputs, ", "),
-           term.kind == Term::Kind::reduce ? fmt::format(", axis={}", sweep.inner_axis) : "");
+      std::string name = std::format("t{}", next_value++);
+      line("  {} = {}({:n:}{})", name, function(term), inputs,
+           term.kind == Term::Kind::reduce ? std::format(", axis={}", sweep.inner_axis) : "");
       values.push_back(std::move(name));
     }
     for (const Write& write : sweep.writes) {
       const std::string& value = values[write.term];
       line("  {} <- {}  # {}", array_name(write.target.buffer),
-           write.reduction ? fmt::format("{}{}({}, axis={})", sweep.is_scan ? "cumulative_" : "",
+           write.reduction ? std::format("{}{}({}, axis={})", sweep.is_scan ? "cumulative_" : "",
                                          reduction_name(*write.reduction), value, sweep.outer_axis)
                            : value,
            explain(reasons_[write.step]));
@@ -65,14 +64,14 @@ class Explanation {
 
  private:
   template <class... Arguments>
-  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
-    text_ += fmt::format(format, std::forward<Arguments>(arguments)...) + '\n';
+  void line(std::format_string<Arguments...> format, Arguments&&... arguments) {
+    text_ += std::format(format, std::forward<Arguments>(arguments)...) + '\n';
   }
 
   std::string array_name(int buffer) {
     const auto position = std::ranges::find(arrays_, buffer) - arrays_.begin();
     if (position == std::ssize(arrays_)) arrays_.push_back(buffer);
-    return fmt::format("a{}", position);
+    return std::format("a{}", position);
   }
 
   std::string leaf(const Sweep& sweep, const Term& term) {

@@ -167,7 +167,7 @@ class NestBuilder {
                             .components = static_cast<std::uint8_t>(reference.components),
                             .row = kind(rows_, false),
                             .column = kind(columns_, true)};
-    if (std::ranges::count(per_segment_, reference) != 0) operand.column = Stride::zero;
+    if (std::ranges::contains(per_segment_, reference)) operand.column = Stride::zero;
     // What is written must be masked by row, even where there is only one.
     if (operand.row == Stride::zero && is_written) operand.row = Stride::any;
     return operand;

@@ -26,7 +26,7 @@ struct Launch {
   std::vector<Binding> numbers;
 
   /// These append argument words.
-  void add(const Dims& words) { arguments.insert(arguments.end(), words.begin(), words.end()); }
+  void add(const Dims& words) { arguments.append_range(words); }
   void add_address(const Reference& reference);
 };
 

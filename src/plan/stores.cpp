@@ -156,7 +156,7 @@ class Chooser {
       ++usage.numbers;
       ++usage.terms;
     } else if (std::vector<Demand>& demands = demands_[edge.source];
-               std::ranges::count(demands, demand) == 0) {
+               !std::ranges::contains(demands, demand)) {
       demands.push_back(demand);
       ++usage.operands;
       ++usage.terms;

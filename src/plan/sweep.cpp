@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <numeric>
 
 #include "kernel/tiling.hpp"
 #include "kernel/tree.hpp"
@@ -142,7 +141,7 @@ void Sweep::join_reductions() {
     write.term = term.inputs[0];
   }
   joined.prune();
-  if (std::ranges::count(joined.terms, Term::Kind::reduce, &Term::kind) != 0) return;
+  if (std::ranges::contains(joined.terms, Term::Kind::reduce, &Term::kind)) return;
   joined.shape[second] *= shape[first];
   joined.inner_axis = none;
   joined.outer_axis = second;
@@ -175,8 +174,8 @@ void Sweep::prune() {
 
 bool Sweep::fits(std::int64_t copies) const {
   const std::int64_t operands = copies * std::ssize(reads) + copies * std::ssize(writes);
-  const int cost = std::accumulate(terms.begin(), terms.end(), 0,
-                                   [](int sum, const Term& term) { return sum + term.cost(); });
+  const int cost =
+      std::ranges::fold_left(terms, 0, [](int sum, const Term& term) { return sum + term.cost(); });
   return copies * cost <= Budget::cost && copies * std::ssize(terms) <= Budget::terms &&
          operands <= Budget::operands && operands * (3 + shape.size()) + std::ssize(numbers) <= Budget::words;
 }

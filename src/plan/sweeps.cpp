@@ -129,7 +129,7 @@ void drop_needless_writes(const Problem& problem, Sweeps& sweeps) {
       const int buffer = write.target.buffer;
       const bool stays = is_result(problem.steps[write.step], is_loaded[buffer]);
       if (stays) sweeps.results.push_back(write.step);
-      const bool is_replaced = std::ranges::count(needed, write.target, &Write::target) != 0;
+      const bool is_replaced = std::ranges::contains(needed, write.target, &Write::target);
       if (!is_replaced && (stays || is_loaded[buffer] || is_kept[buffer])) needed.push_back(write);
     }
     sweep.writes.assign(needed.rbegin(), needed.rend());

@@ -115,7 +115,7 @@ class Scheduler : Run {
         }))
       fail<KernelError>("a stack overflow: a thread has 512 KiB for its local variables and calls");
     fail<KernelError>("an illegal memory access{}{}",
-                      fault.address ? fmt::format(" at {:#x}", *fault.address) : "",
+                      fault.address ? std::format(" at {:#x}", *fault.address) : "",
                       checker_ == nullptr ? "; launch with check to find the line" : "");
   }
 
@@ -246,11 +246,11 @@ class Scheduler : Run {
 
 std::string describe_thread(const runtime::Geometry& geometry, std::int64_t block, int thread) {
   const auto coordinates = [](std::int64_t number, const std::array<unsigned, 3>& sizes) {
-    if (sizes[1] == 1 && sizes[2] == 1) return fmt::format("{}", number);
-    return fmt::format("({}, {}, {})", number % sizes[0], number / sizes[0] % sizes[1],
+    if (sizes[1] == 1 && sizes[2] == 1) return std::format("{}", number);
+    return std::format("({}, {}, {})", number % sizes[0], number / sizes[0] % sizes[1],
                        number / sizes[0] / sizes[1]);
   };
-  return fmt::format("thread {} of block {}", coordinates(thread, geometry.block),
+  return std::format("thread {} of block {}", coordinates(thread, geometry.block),
                      coordinates(block, geometry.grid));
 }
 

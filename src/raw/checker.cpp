@@ -47,7 +47,7 @@ bool Checker::is_concurrent(const Visit& earlier, const Visit& now, const Area& 
 }
 
 std::string Checker::describe(const Visit& visit) const {
-  return fmt::format("the {} at {} by {}",
+  return std::format("the {} at {} by {}",
                      visit.kind == Touch::read    ? "read"
                      : visit.kind == Touch::write ? "write"
                                                   : "atomic",

@@ -1,5 +1,7 @@
 // Compiling a raw module with NVRTC, and launching its kernels on a GPU.
-#include <fmt/ranges.h>
+
+#include <format>
+#include <ranges>
 
 #include "core/fail.hpp"
 #include "raw/nvrtc.hpp"
@@ -13,20 +15,20 @@ namespace {
 std::string build(const Source& source, std::span<const std::string> names, runtime::CudaVersions versions) {
   std::vector<std::string> options, expressions;
   for (const Option& option : source.options()) options.push_back(option.as_given);
-  if (!source.option("arch")) options.push_back(fmt::format("-arch=sm_{}", versions.compute_capability));
+  if (!source.option("arch")) options.push_back(std::format("-arch=sm_{}", versions.compute_capability));
   if (!source.option("std")) options.emplace_back("-std=c++17");
   if (!source.option("fmad") && !source.contracts()) options.emplace_back("--fmad=false");
   for (const std::string& name : names) {
     expressions.push_back(name);
     expressions.push_back(
-        fmt::format("twinfold_raw::probe<twinfold_raw::Signature<decltype(&{})>::Type>", name));
+        std::format("twinfold_raw::probe<twinfold_raw::Signature<decltype(&{})>::Type>", name));
   }
   const nvrtc::Output output =
       nvrtc::compile(versions.driver_major,
-                     fmt::format("#include <stdint.h>\n{}{}#line 1 \"kernel.cu\"\n{}\n", signature_text,
+                     std::format("#include <stdint.h>\n{}{}#line 1 \"kernel.cu\"\n{}\n", signature_text,
                                  source.preamble(), source.text()),
                      expressions, options);
-  return fmt::format("{}\n{}", fmt::join(output.symbols, "\n"), output.code);
+  return std::format("{:s}\n{}", output.symbols | std::views::join_with('\n'), output.code);
 }
 
 class GpuFunction final : public Function {
@@ -57,7 +59,7 @@ Functions compile_for_gpu(const Source& source, std::span<const std::string> nam
   const runtime::CudaVersions versions = backend.cuda_versions();
   const std::string code = source.cached_code(
       names,
-      fmt::format("sm_{} NVRTC {}", versions.compute_capability, nvrtc::version(versions.driver_major)),
+      std::format("sm_{} NVRTC {}", versions.compute_capability, nvrtc::version(versions.driver_major)),
       [&] { return build(source, names, versions); });
 
   std::vector<std::string> symbols, probes;

@@ -1,7 +1,7 @@
 // Compiling a raw module with the system's C++ compiler.
-#include <fmt/ranges.h>
 
 #include <cstring>
+#include <format>
 
 #include "codegen/codegen.hpp"
 #include "core/fail.hpp"
@@ -47,7 +47,7 @@ std::vector<std::string> flags_for(const Source& source, bool checks) {
   // NVRTC's other options mean nothing here.
   for (const auto& [name, value, as_given] : source.options())
     if ((name == "D" || name == "U" || name == "I") && !value.empty())
-      flags.push_back(fmt::format("-{}{}", name, value));
+      flags.push_back(std::format("-{}{}", name, value));
   // NVRTC looks for a quoted header in the working directory too.
   flags.emplace_back("-iquote.");
   return flags;
@@ -55,14 +55,14 @@ std::vector<std::string> flags_for(const Source& source, bool checks) {
 
 std::string build(const std::string& compiler, const Source& source, std::span<const std::string> names,
                   bool checks) {
-  std::string text = fmt::format(
+  std::string text = std::format(
       "#line 1 \"prelude\"\n{}{}{}{}{}#line 1 \"kernel.cu\"\n{}\n#line 1 \"get_function\"\n"
       "#pragma GCC visibility push(default)\n__shared__ int twinfold_thread_anchor;\n"
       "twinfold_raw::Exported twinfold_kernels[]{{\n",
       abi_text, threads_text, intrinsics_text, signature_text, source.preamble(),
       rewrite_dynamic_shared(source.text()));
   for (const std::string& name : names)
-    text += fmt::format(
+    text += std::format(
         "{{twinfold_raw::entry<&{0}>, twinfold_raw::Signature<decltype(&{0})>::Type::values}},\n", name);
   text += "};\n";
 
@@ -88,7 +88,7 @@ Functions compile_for_cpu(const Source& source, std::span<const std::string> nam
   const codegen::HostTarget target = codegen::host_target({});
   const auto library = std::make_shared<const HostLibrary>(
       source.cached_code(names,
-                         fmt::format("{} {} {} {}", checks, target.cpu, target.features,
+                         std::format("{} {} {} {}", checks, target.cpu, target.features,
                                      run_program({compiler, "--version"}).output),
                          [&] { return build(compiler, source, names, checks); }));
   Functions functions;

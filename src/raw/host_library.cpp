@@ -60,7 +60,7 @@ void HostLibrary::add_variables(Checker& checker) const {
     const std::span memory(thread_base + symbol.st_value, symbol.st_size);
     const std::string name = short_name(image_.data() + sections[table.sh_link].sh_offset + symbol.st_name);
     if (symbol.st_value % shared_alignment == 0)
-      checker.add_shared(fmt::format("the shared variable {}", name), memory);
+      checker.add_shared(std::format("the shared variable {}", name), memory);
     else
       checker.add_unchecked(memory);
   }
@@ -73,9 +73,9 @@ std::string HostLibrary::locate(const void* code) const {
   const Scratchpad pad;
   const std::string place =
       run_program({"addr2line", "-e", pad.write("kernels.so", image_),
-                   fmt::format("{:x}", static_cast<const std::byte*>(code) - base_ - 1)})
+                   std::format("{:x}", static_cast<const std::byte*>(code) - base_ - 1)})
           .output;
-  return fmt::format("line {}", std::strtol(place.c_str() + place.rfind(':') + 1, nullptr, 10));
+  return std::format("line {}", std::strtol(place.c_str() + place.rfind(':') + 1, nullptr, 10));
 }
 
 }  // namespace twinfold::raw

@@ -10,13 +10,13 @@ namespace twinfold::raw {
 
 void Module::announce(const std::string& name) {
   const auto is_allowed = [](unsigned char c) {
-    return std::isalnum(c) != 0 || std::string_view("_:<>,*- ").find(c) != std::string_view::npos;
+    return std::isalnum(c) != 0 || std::string_view("_:<>,*- ").contains(c);
   };
   if (name.empty() || !std::ranges::all_of(name, is_allowed))
     fail<ValueError>("get_function: {:?} is not a kernel's name", name);
   const Blocking blocking;
   const std::scoped_lock lock(mutex_);
-  if (std::ranges::count(names_, name) == 0) names_.push_back(name);
+  if (!std::ranges::contains(names_, name)) names_.push_back(name);
 }
 
 std::shared_ptr<const Function> Module::find(const std::string& name, Device device, bool checks) {

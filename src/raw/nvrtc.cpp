@@ -37,12 +37,12 @@ void* open_library(int driver_major) {
     for (const fs::path& folder : folders) {
       if (!folder.empty() && folder.is_relative()) continue;
       void* const library =
-          dlopen((folder / fmt::format("libnvrtc.so.{}", major)).c_str(), RTLD_NOW | RTLD_LOCAL);
+          dlopen((folder / std::format("libnvrtc.so.{}", major)).c_str(), RTLD_NOW | RTLD_LOCAL);
       if (library == nullptr) continue;
       // NVRTC opens this by its bare name.
       std::error_code ignored;
       for (const fs::directory_entry& file : fs::directory_iterator(folder, ignored))
-        if (file.path().filename().string().starts_with(fmt::format("libnvrtc-builtins.so.{}.", major)))
+        if (file.path().filename().string().starts_with(std::format("libnvrtc-builtins.so.{}.", major)))
           dlopen(file.path().c_str(), RTLD_NOW | RTLD_LOCAL);
       return library;
     }
@@ -69,7 +69,7 @@ int call(int driver_major, const char* name, Arguments... arguments) {
 std::string version(int driver_major) {
   int major = 0, minor = 0;
   call(driver_major, "nvrtcVersion", &major, &minor);
-  return fmt::format("{}.{}", major, minor);
+  return std::format("{}.{}", major, minor);
 }
 
 Output compile(int driver_major, const std::string& source, std::span<const std::string> expressions,

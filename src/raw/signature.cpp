@@ -1,6 +1,6 @@
 #include "raw/signature.hpp"
 
-#include <fmt/core.h>
+#include <format>
 
 namespace twinfold::raw {
 namespace {
@@ -42,8 +42,8 @@ Parameter decode_parameter(int code) {
 void label_parameters(std::string_view source, std::string_view kernel, std::span<Parameter> parameters) {
   const auto names = parameter_names(source, last_word(kernel.substr(0, kernel.find('<'))));
   for (std::size_t i = 0; i < parameters.size(); ++i)
-    parameters[i].label = fmt::format(
-        "parameter {}{}", i + 1, names.size() == parameters.size() ? fmt::format(" ({})", names[i]) : "");
+    parameters[i].label = std::format(
+        "parameter {}{}", i + 1, names.size() == parameters.size() ? std::format(" ({})", names[i]) : "");
 }
 
 }  // namespace twinfold::raw

@@ -1,9 +1,8 @@
 #include "raw/source.hpp"
 
-#include <fmt/ranges.h>
-
 #include <algorithm>
 #include <array>
+#include <format>
 
 #include "core/fail.hpp"
 #include "runtime/compile.hpp"
@@ -25,8 +24,7 @@ bool includes_own_files(std::string_view text) {
 void check_text(std::string_view what, std::string_view text) {
   if (text.size() > most_source_bytes)
     fail<ValueError>("RawModule: {} is over {} MiB", what, most_source_bytes >> 20);
-  if (text.find('\0') != std::string_view::npos)
-    fail<ValueError>("RawModule: {} holds a null character", what);
+  if (text.contains('\0')) fail<ValueError>("RawModule: {} holds a null character", what);
 }
 
 Option parse(std::string as_given) {
@@ -50,13 +48,13 @@ Option parse(std::string as_given) {
 /// Nothing for an option that the compiler must get itself.
 std::optional<std::string> as_directive(const Option& option) {
   const std::string_view value = option.value, macro = value.substr(0, value.find_first_of("=( "));
-  if (option.name == "include") return fmt::format("#include \"{}\"\n", value);
+  if (option.name == "include") return std::format("#include \"{}\"\n", value);
   // Reserved names and NDEBUG are meant for the compiler's own headers.
   if (macro.empty() || macro.starts_with('_') || macro == "NDEBUG") return {};
-  if (option.name == "U") return fmt::format("#undef {}\n", macro);
+  if (option.name == "U") return std::format("#undef {}\n", macro);
   if (option.name != "D") return {};
   const std::size_t equals = value.find('=');
-  return fmt::format("#undef {}\n#define {} {}\n", macro, value.substr(0, equals),
+  return std::format("#undef {}\n#define {} {}\n", macro, value.substr(0, equals),
                      equals == std::string_view::npos ? "1" : value.substr(equals + 1));
 }
 
@@ -96,8 +94,8 @@ std::string Source::cached_code(std::span<const std::string> names, const std::s
                                 const std::function<std::string()>& build) const {
   std::optional<std::string> key;
   if (!option("I") && !includes_own_files(preamble_) && !includes_own_files(text_)) {
-    key = fmt::format("{}\n{}\n{:?}\n{}\n{}", compiler, names, preamble_, text_.size(), text_);
-    for (const Option& each : options_) *key += fmt::format("\n{:?}", each.as_given);
+    key = std::format("{}\n{}\n{:?}\n{}\n{}", compiler, names, preamble_, text_.size(), text_);
+    for (const Option& each : options_) *key += std::format("\n{:?}", each.as_given);
   }
   runtime::Code code = runtime::cached_code(key, build);
   runtime::count_compilation(code.from_disk);

@@ -1,6 +1,6 @@
 #include "runtime/compile.hpp"
 
-#include <fmt/core.h>
+#include <format>
 
 #include "codegen/codegen.hpp"
 #include "core/blocking.hpp"
@@ -21,7 +21,7 @@ const DiskCache& disk_cache() {
 
 Code cached_code(const std::optional<std::string>& key, const std::function<std::string()>& generate) {
   if (!key) return {generate(), false};
-  const std::string whole_key = fmt::format("{}\n{}", codegen::compiler_identity(), *key);
+  const std::string whole_key = std::format("{}\n{}", codegen::compiler_identity(), *key);
   if (auto found = disk_cache().find(whole_key)) return {std::move(*found), true};
   std::string bytes = generate();
   disk_cache().store(whole_key, bytes);
@@ -39,7 +39,7 @@ std::unique_ptr<Kernel> compile_cached(
   // LLVM has locks of its own, which a fork must not catch held.
   const auto lock = hold(Lock::compiler);
 
-  const Code code = cached_code(fmt::format("{}\n{}", target, to_string(program)), generate);
+  const Code code = cached_code(std::format("{}\n{}", target, to_string(program)), generate);
   auto kernel = load(code.bytes);
   kernel->from_disk = code.from_disk;
   return kernel;

@@ -30,7 +30,7 @@ constinit std::atomic<bool> is_any_gpu_started = false;
 /// Guarded by Lock::devices.
 int added_gpus = 0;
 
-std::size_t slot_of(Device device) { return device.is_cpu() ? 0 : std::size_t{1} + device.gpu_index(); }
+std::size_t slot_of(Device device) { return device.is_cpu() ? 0 : 1UZ + device.gpu_index(); }
 
 Started* find_started(Device device) {
   return slot_of(device) < slots.size() ? slots[slot_of(device)].load(std::memory_order_acquire) : nullptr;

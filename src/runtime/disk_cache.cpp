@@ -3,13 +3,13 @@
 
 #include <dirent.h>
 #include <fcntl.h>
-#include <fmt/core.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 #include <xxhash.h>
 
 #include <algorithm>
+#include <format>
 #include <memory>
 #include <random>
 #include <vector>
@@ -51,7 +51,7 @@ constexpr std::size_t digest_length = 32;
 
 std::string digest(std::string_view bytes) {
   const XXH128_hash_t hash = XXH3_128bits(bytes.data(), bytes.size());
-  return fmt::format("{:016x}{:016x}", hash.high64, hash.low64);
+  return std::format("{:016x}{:016x}", hash.high64, hash.low64);
 }
 
 /// It covers the name, so that a sound entry under another's name is refused too.
@@ -85,7 +85,7 @@ void trim(const File& folder, std::int64_t max_bytes) {
 }  // namespace
 
 DiskCache::DiskCache(const path& parent, std::int64_t max_bytes)
-    : folder_(parent.empty() ? path() : parent / fmt::format("kernels-{}", geteuid())),
+    : folder_(parent.empty() ? path() : parent / std::format("kernels-{}", geteuid())),
       max_bytes_(max_bytes) {}
 
 path DiskCache::default_parent() {
@@ -129,7 +129,7 @@ void DiskCache::store(std::string_view key, std::string_view code) const {
   // Readers see the whole entry or none of it. There is no fsync: the checksum catches what a crash leaves.
   std::random_device random;
   const std::string name = digest(key);
-  const std::string draft_name = fmt::format("{}.{:08x}", name, random());
+  const std::string draft_name = std::format("{}.{:08x}", name, random());
   const std::string contents = std::string(code) + checksum(name, code);
   const File draft(folder.descriptor(), draft_name, O_WRONLY | O_CREAT | O_EXCL);
   if (draft.descriptor() < 0) return;

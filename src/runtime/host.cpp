@@ -1,10 +1,10 @@
 #include "runtime/host.hpp"
 
-#include <fmt/core.h>
 #include <sched.h>
 #include <sys/sysinfo.h>
 
 #include <algorithm>
+#include <format>
 #include <fstream>
 #include <vector>
 
@@ -33,9 +33,7 @@ std::vector<path> control_groups(const path& root, const char* controller) {
                                            std::getline(memberships, controllers, ':') &&
                                            std::getline(memberships, group);) {
     const bool unified = controllers.empty();
-    if (!unified &&
-        fmt::format(",{},", controllers).find(fmt::format(",{},", controller)) == std::string::npos)
-      continue;
+    if (!unified && !std::format(",{},", controllers).contains(std::format(",{},", controller))) continue;
     folders.push_back(unified ? mount : mount / controller);
     for (const path& part : path(group).relative_path()) folders.push_back(folders.back() / part);
   }
@@ -50,7 +48,7 @@ int processors(const path& root) {
   for (const path& group : control_groups(root, "cpu")) {
     std::vector<std::int64_t> ration;  // so much processor time in each period
     for (const char* file : {"cpu.max", "cpu.cfs_quota_us", "cpu.cfs_period_us"})
-      std::ranges::copy(numbers_in(group / file), std::back_inserter(ration));
+      ration.append_range(numbers_in(group / file));
     if (ration.size() == 2 && ration[0] > 0 && ration[1] > 0)
       count = std::min(count, ceil_div(ration[0], ration[1]));
   }
@@ -72,7 +70,7 @@ std::int64_t cache_bytes(const path& root) {
   // machine's share.
   std::int64_t kibibytes = 0;
   for (int index = 0;; ++index) {
-    const auto size = numbers_in(root / fmt::format("sys/devices/system/cpu/cpu0/cache/index{}/size", index));
+    const auto size = numbers_in(root / std::format("sys/devices/system/cpu/cpu0/cache/index{}/size", index));
     if (size.empty()) break;
     kibibytes = std::max(kibibytes, size[0]);
   }

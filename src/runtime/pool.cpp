@@ -29,9 +29,9 @@ void add(std::atomic<std::int64_t>& counter, std::int64_t amount) {
 }
 
 std::string readable(std::size_t bytes) {
-  if (bytes < 1024) return fmt::format("{} bytes", bytes);
+  if (bytes < 1024) return std::format("{} bytes", bytes);
   const auto power = static_cast<int>(std::bit_width(bytes) - 1) / 10;
-  return fmt::format("{:.2f} {}iB", static_cast<double>(bytes) / static_cast<double>(1ULL << (10 * power)),
+  return std::format("{:.2f} {}iB", static_cast<double>(bytes) / static_cast<double>(1ULL << (10 * power)),
                      "KMGTPE"[power - 1]);
 }
 
@@ -149,7 +149,7 @@ void Pool::refuse(std::size_t bytes) const {
   const auto lock = hold(Lock::memory);
   fail<MemoryError>("out of memory on {}: cannot allocate {} with {} in use, of the {} that {}", device_,
                     readable(bytes), readable(bytes_in_use_), readable(limit_),
-                    limit_ < capacity_ ? fmt::format("{} allows", limit_setting) : "it has");
+                    limit_ < capacity_ ? std::format("{} allows", limit_setting) : "it has");
 }
 
 }  // namespace twinfold::runtime

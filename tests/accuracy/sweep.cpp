@@ -1,8 +1,9 @@
 // Runs the math functions on all float32 inputs, or on 10^8 samples where there are too many to try them all.
 // It prints a digest of the results, which must be the same on every device, and checks their errors.
-#include <fmt/core.h>
 
+#include <format>
 #include <future>
+#include <print>
 #include <span>
 #include <thread>
 
@@ -44,7 +45,7 @@ Options parse(std::span<char*> arguments) {
     else if (named != std::end(functions))
       options.chosen.push_back(*named);
     else
-      throw ValueError(fmt::format("cannot use '{}'\n{}", word, usage));
+      throw ValueError(std::format("cannot use '{}'\n{}", word, usage));
   }
   if (options.stride < 1 || options.stride > 1000) throw ValueError("the stride must be from 1 to 1000");
   if (options.chosen.empty()) options.chosen.assign(std::begin(functions), std::end(functions));
@@ -108,10 +109,10 @@ bool sweep(const Function& function, DType dtype, const Options& options) {
   }
 
   const bool holds = worst.ulps <= function.bound;
-  fmt::print("{:9} {} {:10} {:016x}", function.name(), name(dtype), total, hash);
-  if (options.errors) fmt::print("  {:.3f} ULP at {:a}", worst.ulps, worst.x);
-  if (options.errors && function.arity() == 2) fmt::print(", {:a}", worst.y);
-  fmt::print("{}\n", holds ? "" : "  ABOVE THE BOUND");
+  std::print("{:9} {} {:10} {:016x}", function.name(), name(dtype), total, hash);
+  if (options.errors) std::print("  {:.3f} ULP at {}", worst.ulps, worst.x);
+  if (options.errors && function.arity() == 2) std::print(", {}", worst.y);
+  std::println("{}", holds ? "" : "  ABOVE THE BOUND");
   std::fflush(stdout);
   return holds;
 }
@@ -127,6 +128,6 @@ int main(int argc, char** argv) try {
     for (const DType dtype : {float32, float64}) holds = accuracy::sweep(function, dtype, options) && holds;
   return holds ? 0 : 1;
 } catch (const std::exception& error) {
-  fmt::print(stderr, "math_sweep: {}\n", error.what());
+  std::println(stderr, "math_sweep: {}", error.what());
   return 2;
 }

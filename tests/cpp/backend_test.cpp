@@ -82,7 +82,7 @@ TEST_P(Backend, AllocatesAlignedMemoryOfAnySize) {
 }
 
 TEST_P(Backend, RefusesAbsurdSizesAndCarriesOn) {
-  for (const std::size_t bytes : {runtime::backend(device()).capacity() + 1, std::size_t{1} << 62, SIZE_MAX})
+  for (const std::size_t bytes : {runtime::backend(device()).capacity() + 1, 1UZ << 62, SIZE_MAX})
     EXPECT_THAT([&] { runtime::allocate(device(), bytes); }, fails_with<MemoryError>(device().name()));
   EXPECT_TRUE(squares_correctly(device(), *compile_multiply(device())));
 }

@@ -99,7 +99,7 @@ TEST_P(Futures, AreCarriedOutByTheCallerIfTheSystemRefusesThreads) {
     if (!device().is_cpu()) square(ones(length, {int32, cpu}));
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    pthread_attr_setstacksize(&attributes, std::size_t{1} << 60);
+    pthread_attr_setstacksize(&attributes, 1UZ << 60);
     ASSERT_EQ(pthread_setattr_default_np(&attributes), 0);
     const auto future = square.submit(view(xs));
     EXPECT_TRUE(future.done());

@@ -81,7 +81,7 @@ class Instructions : public OnEveryDevice {
   static void check_pairs(const std::vector<DType>& of_dtypes, const Operations& operations) {
     for (const DType dtype : of_dtypes) {
       for (const int lanes : lane_counts()) {
-        SCOPED_TRACE(fmt::format("{} x {}", dtype, lanes));
+        SCOPED_TRACE(std::format("{} x {}", dtype, lanes));
         const std::vector<std::uint64_t> values = special_values(dtype);
         const std::size_t count = values.size();
         Trial trial(static_cast<int>(ceil_div(std::ssize(values) * std::ssize(values), lanes)));
@@ -212,9 +212,9 @@ TEST_P(Instructions, Convert) {
     for (const DType to : every_dtype) {
       if (to == bool_) continue;
       if ((from != float16 || to == float32) && (to != float16 || from == float32))
-        trial.record(fmt::format("convert to {}", to), convert_in_range(a, to));
+        trial.record(std::format("convert to {}", to), convert_in_range(a, to));
       if (from != bool_ && itemsize(from) == itemsize(to))
-        trial.record(fmt::format("bitcast to {}", to), bitcast(a, to));
+        trial.record(std::format("bitcast to {}", to), bitcast(a, to));
     }
     if (from == float16 || from == float64) RECORD(convert(convert(a, float32), float16));
     RECORD(select(trial.input({bool_, a.lanes()}, coin), a, b));
@@ -242,7 +242,7 @@ TEST_P(Instructions, Shuffle) {
     };
     const Value a = input(96);
     for (const int step : {1, 2, 3, 4, 6, 16})
-      trial.record(fmt::format("step {}", step), slice(a, step - 1, 96 / step, step));
+      trial.record(std::format("step {}", step), slice(a, step - 1, 96 / step, step));
     RECORD(slice(a, 95, 96, -1));
     RECORD(slice(a, 5, 37));
     RECORD(broadcast(slice(a, 70, 1), 20));
@@ -260,7 +260,7 @@ TEST_P(Instructions, Lookup) {
         ir::Table table{dtype, {}};
         for (std::size_t i = 0; i < size; ++i) table.bits.push_back(scramble(i + size) & all_bits(dtype));
         const Value index = trial.input({int32, lanes}, [&](std::size_t i) { return i * 7 % size; });
-        trial.record(fmt::format("{} entries", size), lookup(table, index));
+        trial.record(std::format("{} entries", size), lookup(table, index));
       }
     }
     check(trial);
@@ -285,7 +285,7 @@ void check_access(Trial& trial, Type type, ir::Access access, const std::string&
 TEST_P(Instructions, LoadAndStore) {
   for (const DType dtype : one_of_each_size) {
     for (const int lanes : {1, 3, 32, is_gpu() ? 6 : 81}) {
-      SCOPED_TRACE(fmt::format("{} x {}", dtype, lanes));
+      SCOPED_TRACE(std::format("{} x {}", dtype, lanes));
       Trial trial(5);
       ir::Builder& builder = trial.builder;
       const Type type{dtype, lanes};
@@ -293,7 +293,7 @@ TEST_P(Instructions, LoadAndStore) {
       const Value zero = builder.constant(int64, 0),
                   backwards = (lanes - 1 - builder.lane_numbers(int64, lanes)) * (2 * size);
       for (const Value mask : {Value(), trial.thread % 2 == 0, trial.input({bool_, lanes}, coin)}) {
-        const std::string masked = fmt::format("with a mask of {}", mask ? mask.lanes() : 0);
+        const std::string masked = std::format("with a mask of {}", mask ? mask.lanes() : 0);
         check_access(trial, type, {zero, Trial::alignment(type), Space::global, mask}, "aligned " + masked);
         check_access(trial, type, {zero, Trial::alignment(type), Space::streaming, mask},
                      "streaming " + masked);

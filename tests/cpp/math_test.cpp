@@ -14,7 +14,7 @@ namespace twinfold::accuracy {
 namespace {
 
 std::string describe(const Function& function, DType dtype, const Error& error) {
-  return fmt::format("{} of {} ({:a}, {:a})", function.name(), dtype, error.x, error.y);
+  return std::format("{} of {} ({:a}, {:a})", function.name(), dtype, error.x, error.y);
 }
 
 Array from_doubles(const std::vector<double>& values, DType dtype, Device device) {
@@ -38,7 +38,7 @@ Inputs special_inputs(const Function& function, DType dtype, Device device) {
   std::vector<double> x, y;
   for (const double first : values) {
     x.insert(x.end(), values.size(), first);
-    y.insert(y.end(), values.begin(), values.end());
+    y.append_range(values);
   }
   return {from_doubles(x, dtype, device), from_doubles(y, dtype, device)};
 }
@@ -53,7 +53,7 @@ Inputs seeded_inputs(const Function& function, DType dtype, std::int64_t count, 
 void for_every_function(const std::function<void(const Function&, DType)>& check) {
   for (const Function& function : functions)
     for (const DType dtype : {float16, float32, float64}) {
-      SCOPED_TRACE(fmt::format("{} of {}", function.name(), dtype));
+      SCOPED_TRACE(std::format("{} of {}", function.name(), dtype));
       check(function, dtype);
     }
 }
@@ -103,7 +103,7 @@ TEST(MathBounds, AreTheDocumentedOnes) {
   if (!page) GTEST_SKIP() << "the source is not here";
   const std::string text = (std::ostringstream() << page.rdbuf()).str();
   for (const Function& function : functions)
-    EXPECT_THAT(text, ::testing::HasSubstr(fmt::format("| `{}` | {} |", function.name(), function.bound)));
+    EXPECT_THAT(text, ::testing::HasSubstr(std::format("| `{}` | {} |", function.name(), function.bound)));
 }
 
 TEST_P(Math, GivesTheBitsOfTheCpuWhateverTheNeighbours) {
@@ -114,7 +114,7 @@ TEST_P(Math, GivesTheBitsOfTheCpuWhateverTheNeighbours) {
       const std::vector<double> first = x.to_vector<double>(), second = y.to_vector<double>();
       const std::vector<std::uint64_t> mixed = bits_of(call(function, x, y)), keys = bits_of(x);
       std::vector<std::size_t> order(keys.size());
-      std::iota(order.begin(), order.end(), 0);
+      std::ranges::iota(order, 0);
       std::ranges::stable_sort(order, {}, [&](std::size_t i) { return keys[i]; });
       const auto sorted = [&]<class T>(const std::vector<T>& items) {
         std::vector<T> result;

@@ -179,7 +179,7 @@ TEST(Generator, ThreadsNeverShareADraw) {
         for (std::size_t i = first; i < drawn.size(); i += 4) drawn[i] = generator.random().item<double>();
       });
   }
-  EXPECT_EQ(std::set(drawn.begin(), drawn.end()).size(), drawn.size());
+  EXPECT_EQ(std::set(std::from_range, drawn).size(), drawn.size());
 }
 
 TEST(Generator, ACopyRepeatsAndNoSeedDoesNot) {

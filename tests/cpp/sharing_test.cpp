@@ -27,7 +27,7 @@ TEST(Wrapped, IsReadAndWrittenAtItsLine) {
 
 TEST(Wrapped, OverlappingBuffersActAsOne) {
   std::vector<int> host(1000);
-  std::iota(host.begin(), host.end(), 0);
+  std::ranges::iota(host, 0);
   view(host.data() + 1, 999) += view(host.data(), 999);
   EXPECT_EQ(host[999], 999 + 998);
   EXPECT_EQ(host[500], 500 + 499);

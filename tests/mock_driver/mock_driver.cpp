@@ -216,7 +216,7 @@ int cuPointerGetAttribute(void* value, int attribute, std::uint64_t) {
 
 /// For ctypes: whether the stream has been made to wait for an event since the last call.
 bool mock_has_waited(void* stream) {
-  return std::ranges::count(std::exchange(mock_driver.streams_made_to_wait, {}), stream) != 0;
+  return std::ranges::contains(std::exchange(mock_driver.streams_made_to_wait, {}), stream);
 }
 
 }  // extern "C"

@@ -145,7 +145,7 @@ Word arithmetic(Opcode opcode, T a, T b, T /*c*/) {
     case Opcode::leading_zeros:
       return std::countl_zero(x) - (64 - width);
     case Opcode::byte_swap:
-      return __builtin_bswap64(x) >> (64 - width);
+      return std::byteswap(x) >> (64 - width);
     default:
       fail<Fault>("an instruction that does not take integers");
   }

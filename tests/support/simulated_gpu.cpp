@@ -21,7 +21,7 @@ namespace {
 constexpr int most_threads = 1024;
 constexpr std::int64_t most_group_scratch = 227 << 10, most_groups = (std::int64_t{1} << 31) - 1;
 
-constexpr std::size_t memory_bytes = std::size_t{1} << 30;
+constexpr std::size_t memory_bytes = 1UZ << 30;
 constexpr std::align_val_t memory_alignment{256};
 
 struct Interpreted final : runtime::Kernel {
@@ -40,7 +40,7 @@ class LazyChannel final : public runtime::Channel {
   }
   void launch(const runtime::Kernel& kernel, runtime::Grid grid,
               std::span<const std::uint64_t> arguments) override {
-    queue_.emplace_back([=, this, &kernel, words = std::vector(arguments.begin(), arguments.end())] {
+    queue_.emplace_back([=, this, &kernel, words = std::vector(std::from_range, arguments)] {
       gpu_.launch(kernel, grid, words);
     });
   }

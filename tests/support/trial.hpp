@@ -73,7 +73,7 @@ class Trial {
 
   std::vector<std::uint64_t> arguments(const void* memory) const {
     std::vector<std::uint64_t> words{reinterpret_cast<std::uintptr_t>(memory)};
-    words.insert(words.end(), further_arguments.begin(), further_arguments.end());
+    words.append_range(further_arguments);
     return words;
   }
 
@@ -112,7 +112,7 @@ class Trial {
         const std::uint64_t got = element(actual, offset, place.dtype),
                             wanted = element(expected, offset, place.dtype);
         if (got == wanted) continue;
-        text += fmt::format("{}: {} element {} is {:#x}, not {:#x}\n", place.label, place.dtype,
+        text += std::format("{}: {} element {} is {:#x}, not {:#x}\n", place.label, place.dtype,
                             (offset - start) / size, got, wanted);
         break;
       }

@@ -60,7 +60,7 @@ class CpuBackend final : public Backend {
   const Machine& machine() const override { return machine_; }
 
   std::string description() const override {
-    return fmt::format("{} ({}, {} thread{})", host::processor_name(), target_.cpu, machine_.processors,
+    return std::format("{} ({}, {} thread{})", host::processor_name(), target_.cpu, machine_.processors,
                        machine_.processors == 1 ? "" : "s");
   }
 
@@ -69,7 +69,7 @@ class CpuBackend final : public Backend {
 
   std::unique_ptr<Kernel> compile(const ir::Program& program) override {
     return compile_cached(
-        program, fmt::format("{} {} {}", target_.cpu, target_.features, target_.vector_bytes),
+        program, std::format("{} {} {}", target_.cpu, target_.features, target_.vector_bytes),
         [&] { return codegen::compile_for_host(program, target_); },
         [&](const std::string& object) { return std::make_unique<CpuKernel>(program, object); });
   }

@@ -76,7 +76,7 @@ class CudaBackend final : public Backend {
 
   std::unique_ptr<Kernel> compile(const ir::Program& program) override {
     return compile_cached(
-        program, fmt::format("sm_{} driver {}", compute_capability_, driver_.version),
+        program, std::format("sm_{} driver {}", compute_capability_, driver_.version),
         [&] { return assemble(context_, codegen::compile_to_ptx(program, compute_capability_)); },
         [&](const std::string& cubin) { return std::make_unique<CudaKernel>(context_, program, cubin); });
   }

@@ -25,7 +25,7 @@ void* open_library() {
   return library;
 }
 
-std::string dotted(int version) { return fmt::format("{}.{}", version / 1000, version % 1000 / 10); }
+std::string dotted(int version) { return std::format("{}.{}", version / 1000, version % 1000 / 10); }
 
 }  // namespace
 
@@ -66,13 +66,13 @@ void Driver::report(Result result, const char* call, std::string_view details,
     const char* found = nullptr;
     return get.unchecked(result, &found) == Result::success
                ? found
-               : fmt::format("error {}", static_cast<int>(result));
+               : std::format("error {}", static_cast<int>(result));
   };
-  const std::string message = fmt::format(
+  const std::string message = std::format(
       "{} failed at {}:{}: {} ({}){}{}", call, std::filesystem::path(place.file_name()).filename().string(),
       place.line(), text(get_error_string), text(get_error_name), details.empty() ? "" : "\n", details);
   if (result == Result::out_of_memory) throw MemoryError(message);
-  if (std::ranges::count(fatal_results, static_cast<int>(result)) != 0)
+  if (std::ranges::contains(fatal_results, static_cast<int>(result)))
     fail<DeviceError>(
         "work on the GPU has faulted, so its CUDA context is lost, with every array on it, until the process "
         "restarts; arrays on the CPU live on. To find a raw kernel's fault, launch it on the CPU with "
