@@ -135,9 +135,10 @@ class Future {
         return next(source->value.get());
       }
     };
-    auto outcome = std::make_shared<detail::Outcome<decltype(call())>>();
+    using Result = decltype(call());
+    auto outcome = std::make_shared<detail::Outcome<Result>>();
     outcome_->on_done([outcome, call = std::move(call)]() mutable { outcome->finish_with(std::move(call)); });
-    return twinfold::Future(outcome, loans_);
+    return Future<Result>(outcome, loans_);
   }
 
  private:
