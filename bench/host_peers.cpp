@@ -1,9 +1,8 @@
 // Times the C++ interface on the CPU, into a reused output, beside Eigen and an OpenMP loop.
 
 #include <Eigen/Core>
-#include <twinfold/twinfold.hpp>
-
 #include <print>
+#include <twinfold/twinfold.hpp>
 
 #include "timing.hpp"
 

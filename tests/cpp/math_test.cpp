@@ -14,7 +14,7 @@ namespace twinfold::accuracy {
 namespace {
 
 std::string describe(const Function& function, DType dtype, const Error& error) {
-  return std::format("{} of {} ({:a}, {:a})", function.name(), dtype, error.x, error.y);
+  return std::format("{} of {} ({}, {})", function.name(), dtype, error.x, error.y);
 }
 
 Array from_doubles(const std::vector<double>& values, DType dtype, Device device) {
