@@ -30,7 +30,7 @@ graph::LayoutRef pitched(const Layout& dense) {
   if (dense.rank() < 2) return graph::share(dense);
   Shape padded = dense.shape;
   const std::int64_t step = row_alignment / itemsize(dense.dtype);
-  padded[padded.size() - 1] = ceil_div(padded.back(), step) * step;
+  padded[padded.size() - 1] = round_up(padded.back(), step);
   return graph::share({dense.dtype, dense.shape, checked_layout("empty", padded, dense.dtype)->strides});
 }
 

@@ -23,7 +23,7 @@ class Host final : public Target {
         function_(open_function(module, builder, host_entry,
                                 {builder.getPtrTy(), builder.getInt64Ty(), builder.getPtrTy()})),
         vector_bytes_(vector_bytes),
-        is_x86_(llvm::Triple(module.getTargetTriple()).isX86()),
+        is_x86_(module.getTargetTriple().isX86()),
         memory_(builder, function_->getArg(2), program.group_scratch_bytes, vector_bytes, is_x86_) {
     // Some processors are tuned to split 512-bit vectors in two unless told otherwise.
     for (const char* attribute : {"prefer-vector-width", "min-legal-vector-width"})
@@ -136,7 +136,7 @@ std::vector<std::string_view> needless_passes(const ir::Program& program) {
 std::string compile_for_host(const ir::Program& program, const HostTarget& target) {
   expect(program.group_size == 1, "one thread in each group on a CPU");
   return compile_module(
-      {llvm::sys::getProcessTriple(), target.cpu, target.features},
+      {llvm::Triple(llvm::sys::getProcessTriple()), target.cpu, target.features},
       [&](llvm::Module& module, Builder& builder) {
         Host host(module, builder, program, target.vector_bytes);
         lower(program, builder, host);

@@ -12,9 +12,9 @@ namespace twinfold::codegen {
 namespace {
 
 std::unique_ptr<llvm::MCSubtargetInfo> describe(const std::string& cpu, const std::string& features = "") {
-  const std::string triple = llvm::sys::getProcessTriple();
+  const llvm::Triple triple(llvm::sys::getProcessTriple());
   return std::unique_ptr<llvm::MCSubtargetInfo>(
-      find_target(triple).createMCSubtargetInfo(llvm::Triple(triple), cpu, features));
+      find_target(triple).createMCSubtargetInfo(triple, cpu, features));
 }
 
 /// Sorted, because they become part of the key of cached code.

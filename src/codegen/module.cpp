@@ -48,7 +48,7 @@ std::unique_ptr<llvm::TargetMachine> create_machine(const llvm::Target& target, 
   // The next level schedules again after allocating registers, which takes a tenth of the time and is of no
   // use to a processor that reorders instructions itself.
   return std::unique_ptr<llvm::TargetMachine>(
-      target.createTargetMachine(llvm::Triple(processor.triple), processor.name, processor.features, options,
+      target.createTargetMachine(processor.triple, processor.name, processor.features, options,
                                  llvm::Reloc::PIC_, llvm::CodeModel::Small, llvm::CodeGenOptLevel::Less));
 }
 
@@ -73,11 +73,11 @@ struct Compilation {
 
 }  // namespace
 
-const llvm::Target& find_target(const std::string& triple) {
+const llvm::Target& find_target(const llvm::Triple& triple) {
   static std::once_flag started;
   std::call_once(started, start_llvm);
   std::string reason;
-  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(llvm::Triple(triple), reason);
+  const llvm::Target* target = llvm::TargetRegistry::lookupTarget(triple, reason);
   if (!target) fail_in_llvm(reason);
   return *target;
 }
@@ -94,7 +94,7 @@ std::string compile_module(const Processor& processor,
   auto& [context, module, machine, output, stream, passes] = *owner;
   context.setDiagnosticHandlerCallBack(report);
   machine = create_machine(target, processor);
-  module.setTargetTriple(llvm::Triple(processor.triple));
+  module.setTargetTriple(processor.triple);
   module.setDataLayout(machine->createDataLayout());
   Builder builder(context);
   write(module, builder);

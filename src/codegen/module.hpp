@@ -18,13 +18,13 @@ namespace twinfold::codegen {
 
 /// LLVM's names for what code is generated for.
 struct Processor {
-  std::string triple;
+  llvm::Triple triple;
   std::string name;
   std::string features;
 };
 
 /// Starts LLVM on first use.
-const llvm::Target& find_target(const std::string& triple);
+const llvm::Target& find_target(const llvm::Triple& triple);
 
 /// An object file of what `write` puts in the module, or PTX. A failure inside LLVM is an InternalError.
 /// `skipped` names passes of the back end that only optimise, and would not repay their time.

@@ -293,12 +293,10 @@ std::string without_16_bit_negation(const std::string& ptx) {
 std::string compile_to_ptx(const ir::Program& program, int compute_capability) {
   const auto* architecture =
       std::ranges::find_if(architectures, [&](int known) { return known <= compute_capability; });
-  if (architecture == architectures.end())
-    fail<DeviceError>("cuda: Twinfold needs compute capability 5.0 or later, and this GPU has {}.{}",
-                      compute_capability / 10, compute_capability % 10);
+  expect(architecture != architectures.end(), "a GPU that the runtime accepts");
   // PTX 7.8 came with CUDA 11.8, and is the first to know sm_90.
   return without_16_bit_negation(
-      compile_module({"nvptx64-nvidia-cuda", std::format("sm_{}", *architecture), "+ptx78"},
+      compile_module({llvm::Triple("nvptx64-nvidia-cuda"), std::format("sm_{}", *architecture), "+ptx78"},
                      [&](llvm::Module& module, Builder& builder) {
                        Ptx ptx(module, builder, program, *architecture);
                        lower(program, builder, ptx);

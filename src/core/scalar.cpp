@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <limits>
 
 #include "core/bits.hpp"
 #include "core/fail.hpp"
@@ -11,32 +10,12 @@
 namespace twinfold {
 namespace {
 
-double half_to_double(std::uint64_t bits) {
-  const int exponent = static_cast<int>(bits >> 10 & 31);
-  const auto fraction = static_cast<double>(bits & 1023);
-  const double special = fraction == 0 ? HUGE_VAL : std::numeric_limits<double>::quiet_NaN();
-  const double magnitude = exponent == 31  ? special
-                           : exponent == 0 ? std::ldexp(fraction, -24)
-                                           : std::ldexp(fraction + 1024, exponent - 25);
-  return (bits & sign_bit(float16)) != 0 ? -magnitude : magnitude;
-}
-
-std::uint64_t double_to_half(double value) {
-  const std::uint64_t sign = std::signbit(value) ? sign_bit(float16) : 0;
-  const double magnitude = std::fabs(value);
-  if (magnitude >= 65536) return sign | infinity_bits(float16);
-  const int exponent = std::max(std::ilogb(magnitude), -14);
-  // A significand that rounds up to 2048 carries into the exponent, as it should.
-  const auto significand = static_cast<std::uint64_t>(std::nearbyint(std::ldexp(magnitude, 10 - exponent)));
-  return sign | ((static_cast<std::uint64_t>(exponent + 14) << 10) + significand);
-}
-
 std::int64_t sign_extend(std::uint64_t bits, DType dtype) {
   return static_cast<std::int64_t>((bits ^ sign_bit(dtype)) - sign_bit(dtype));
 }
 
 double float_value(std::uint64_t bits, DType dtype) {
-  if (dtype == float16) return half_to_double(bits);
+  if (dtype == float16) return std::bit_cast<_Float16>(static_cast<std::uint16_t>(bits));
   return dtype == float32 ? std::bit_cast<float>(static_cast<std::uint32_t>(bits))
                           : std::bit_cast<double>(bits);
 }
@@ -59,7 +38,8 @@ std::uint64_t convert(Number value, DType dtype) {
   }
   if (dtype == float64) return std::bit_cast<std::uint64_t>(static_cast<double>(value));
   if (dtype == float32) return std::bit_cast<std::uint32_t>(static_cast<float>(value));
-  if (dtype == float16) return double_to_half(static_cast<double>(value));
+  if (dtype == float16)
+    return std::bit_cast<std::uint16_t>(static_cast<_Float16>(static_cast<double>(value)));
   return static_cast<std::uint64_t>(value);
 }
 

@@ -90,7 +90,7 @@ Value Builder::scratch(Space space, std::int64_t bytes) {
   expect(space == Space::group || space == Space::local, "a scratch space");
   std::int64_t& used = space == Space::group ? program_.group_scratch_bytes : program_.local_scratch_bytes;
   const std::int64_t address = used;
-  used += ceil_div(bytes, scratch_alignment) * scratch_alignment;
+  used += round_up(bytes, scratch_alignment);
   return constant(int64, address);
 }
 

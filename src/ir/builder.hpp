@@ -145,6 +145,8 @@ Value canonical(Value a);
 Value absolute(Value a);
 Value copysign(Term magnitude, Term sign);
 Value leading_zeros(Value a);
+/// Of a number that is not 0.
+Value trailing_zeros(Value a);
 Value byte_swap(Value a);
 Value convert(Value a, DType dtype);
 Value bitcast(Value a, DType dtype);
@@ -162,6 +164,8 @@ Value shuffle(Value a, int lanes, const std::function<int(int)>& source);
 /// The lanes `first`, `first + step`, ...
 Value slice(Value a, int first, int lanes, int step = 1);
 Value concatenate(std::span<const Value> parts);
+/// The first lane of each part, then the second of each, and so on.
+Value interleave(std::span<const Value> parts);
 /// Each lane, several times in a row.
 Value repeat_each(Value a, int times);
 /// A value of one lane, in every lane.

@@ -3,6 +3,7 @@
 
 #include "core/bits.hpp"
 #include "core/fail.hpp"
+#include "core/find_or_add.hpp"
 #include "ir/builder.hpp"
 
 namespace twinfold::ir {
@@ -69,14 +70,6 @@ Value retype(Opcode opcode, Value a, DType dtype) {
   return a.builder().emit({.opcode = opcode, .type = {dtype, a.lanes()}, .operands = {a.id(), none, none}});
 }
 
-/// The position of `item` in `items`, where it is added if it is new.
-template <class T>
-std::uint64_t intern(std::vector<T>& items, const T& item) {
-  const auto position = static_cast<std::size_t>(std::ranges::find(items, item) - items.begin());
-  if (position == items.size()) items.push_back(item);
-  return position;
-}
-
 Value shuffle(Value a, Value b, int lanes, const std::function<int(int)>& source) {
   const int available = a.lanes() + (b ? b.lanes() : 0);
   std::vector<int> pattern;
@@ -89,9 +82,10 @@ Value shuffle(Value a, Value b, int lanes, const std::function<int(int)>& source
   if (is_identity) return a;
   Instruction instruction = definition(a);
   if (b || instruction.opcode != Opcode::constant)
-    instruction = {.opcode = Opcode::shuffle,
-                   .operands = {a.id(), b.id(), none},
-                   .immediate = intern(a.builder().program().patterns, pattern)};
+    instruction = {
+        .opcode = Opcode::shuffle,
+        .operands = {a.id(), b.id(), none},
+        .immediate = static_cast<std::uint64_t>(find_or_add(a.builder().program().patterns, pattern))};
   instruction.type = {a.dtype(), lanes};
   return a.builder().emit(instruction);
 }
@@ -136,6 +130,7 @@ Value canonical(Value a) { return lanewise(Opcode::canonical, is_real, {a}); }
 Value absolute(Value a) { return lanewise(Opcode::absolute, is_real, {a}); }
 Value copysign(Term magnitude, Term sign) { return lanewise(Opcode::copysign, is_real, {magnitude, sign}); }
 Value leading_zeros(Value a) { return lanewise(Opcode::leading_zeros, is_integer, {a}); }
+Value trailing_zeros(Value a) { return 8 * itemsize(a.dtype()) - 1 - leading_zeros(a & (0 - a)); }
 Value byte_swap(Value a) {
   return itemsize(a.dtype()) == 1 ? a : lanewise(Opcode::byte_swap, is_integer, {a});
 }
@@ -169,10 +164,11 @@ Value select(Value condition, Term if_true, Term if_false) {
 
 Value lookup(const Table& table, Value index) {
   expect(index.dtype() == int32, "an int32 index");
-  return index.builder().emit({.opcode = Opcode::lookup,
-                               .type = {table.dtype, index.lanes()},
-                               .operands = {index.id(), none, none},
-                               .immediate = intern(index.builder().program().tables, table)});
+  return index.builder().emit(
+      {.opcode = Opcode::lookup,
+       .type = {table.dtype, index.lanes()},
+       .operands = {index.id(), none, none},
+       .immediate = static_cast<std::uint64_t>(find_or_add(index.builder().program().tables, table))});
 }
 
 Value any_lane(Value condition) {
@@ -209,6 +205,12 @@ Value concatenate(std::span<const Value> parts) {
   const Value low = concatenate(parts.first(half)), high = concatenate(parts.subspan(half));
   expect(low.dtype() == high.dtype(), "parts of one dtype");
   return shuffle(low, high, low.lanes() + high.lanes(), std::identity{});
+}
+
+Value interleave(std::span<const Value> parts) {
+  const int count = static_cast<int>(parts.size()), lanes = parts[0].lanes();
+  return shuffle(concatenate(parts), count * lanes,
+                 [&](int lane) { return lane % count * lanes + lane / count; });
 }
 
 Value repeat_each(Value a, int times) {

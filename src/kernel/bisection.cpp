@@ -1,6 +1,6 @@
 #include "kernel/bisection.hpp"
 
-#include "kernel/tree.hpp"
+#include "kernel/memory.hpp"
 #include "ops/operations.hpp"
 
 namespace twinfold::kernel {

@@ -36,6 +36,14 @@ struct Term {
   std::int16_t source = none;
   std::array<std::int16_t, 3> inputs{none, none, none};
 
+  static Term reducing(Operation operation, DType dtype, int input) {
+    return {Kind::reduce, dtype, operation, 0, none, {static_cast<std::int16_t>(input), none, none}};
+  }
+  static Term combining(Operation operation, DType dtype, int a, int b) {
+    return {Kind::apply, dtype, operation,
+            0,           none,  {static_cast<std::int16_t>(a), static_cast<std::int16_t>(b), none}};
+  }
+
   bool has_operand() const { return kind <= Kind::fetch; }
   int cost() const {
     return kind == Kind::apply    ? info(operation).cost

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "core/bits.hpp"
+#include "kernel/memory.hpp"
 #include "kernel/tile.hpp"
 #include "kernel/tree.hpp"
 #include "kernel/tuning.hpp"

@@ -4,11 +4,8 @@
 // along the summed axis. A thread keeps a small tile of the result, so that it uses each load several times.
 #pragma once
 
-#include <string>
-
 #include "core/machine.hpp"
 #include "ir/program.hpp"
-#include "twinfold/dims.hpp"
 
 namespace twinfold::kernel {
 

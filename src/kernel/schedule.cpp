@@ -290,12 +290,6 @@ class Schedule {
     }
   }
 
-  static Value interleave(std::span<const Value> components) {
-    const int count = static_cast<int>(components.size()), lanes = components[0].lanes();
-    return shuffle(concatenate(components), count * lanes,
-                   [&](int lane) { return lane % count * lanes + lane / count; });
-  }
-
   static Value padded(const Site& at, Value values, Spread spread, const Reduction& reduction) {
     const Value identity = reduction.identity(values.builder());
     return at.branch(std::array{values.type()},

@@ -73,7 +73,7 @@ class SelectionSchedule {
     builder_.loop_while([&] { return (left.get() != 0) & (place.get() < total_); },
                         [&] {
                           const Value bits = left.get();
-                          move(chunk + bitcast(63 - leading_zeros(bits & (0 - bits)), int64), place.get());
+                          move(chunk + bitcast(trailing_zeros(bits), int64), place.get());
                           place.set(place.get() + 1);
                           left.set(bits & (bits - 1));
                         });

@@ -4,7 +4,7 @@
 #include <ranges>
 
 #include "core/bits.hpp"
-#include "kernel/tree.hpp"
+#include "kernel/memory.hpp"
 
 namespace twinfold::kernel {
 

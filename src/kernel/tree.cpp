@@ -5,6 +5,7 @@
 
 #include "core/bits.hpp"
 #include "core/machine.hpp"
+#include "kernel/memory.hpp"
 #include "ops/operations.hpp"
 
 namespace twinfold::kernel {
@@ -48,15 +49,6 @@ Value combine_into_second_halves(const Reduction& reduction, Value x, int span, 
 }
 
 }  // namespace
-
-Value load_values(ir::Type type, const ir::Access& access) {
-  ir::Builder& builder = access.address.builder();
-  return type.dtype == bool_ ? builder.load({uint8, type.lanes}, access) != 0 : builder.load(type, access);
-}
-
-void store_values(Value values, const ir::Access& access) {
-  values.builder().store(values.dtype() == bool_ ? convert(values, uint8) : values, access);
-}
 
 Value Reduction::identity(ir::Builder& builder) const {
   if (operation != Operation::minimum && operation != Operation::maximum)
@@ -301,13 +293,12 @@ Value RowTotals::finish(Value chunks) const {
 Value after_subtrees(const Reduction& reduction, Value x, Value count,
                      const std::function<Value(Value)>& subtree) {
   const ir::Variable result(x), bits(count);
-  x.builder().loop_while(
-      [&] { return bits.get() != 0; },
-      [&] {
-        const Value left = bits.get();
-        result.set(reduction.combine(subtree(63 - leading_zeros(left & (0 - left))), result.get()));
-        bits.set(left & (left - 1));
-      });
+  x.builder().loop_while([&] { return bits.get() != 0; },
+                         [&] {
+                           const Value left = bits.get();
+                           result.set(reduction.combine(subtree(trailing_zeros(left)), result.get()));
+                           bits.set(left & (left - 1));
+                         });
   return result.get();
 }
 

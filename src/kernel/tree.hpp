@@ -127,8 +127,4 @@ class RowTotals {
 ir::Value after_subtrees(const Reduction& reduction, ir::Value x, ir::Value count,
                          const std::function<ir::Value(ir::Value level)>& subtree);
 
-/// Memory holds a bool as a byte.
-ir::Value load_values(ir::Type type, const ir::Access& access);
-void store_values(ir::Value values, const ir::Access& access);
-
 }  // namespace twinfold::kernel

@@ -45,9 +45,8 @@ Value item(Value position, Value key, Value draw, DType dtype) {
   const auto of_leader = [&](Value x) {
     return shuffle(x, lanes, [&](int lane) { return lane - lane % count; });
   };
-  const Value items =
-      concatenate(block(leaders(position) >> floor_log2(count), leaders(key), leaders(draw), dtype));
-  const Value shared = shuffle(items, lanes, [&](int lane) { return lane % count * blocks + lane / count; });
+  const Value shared =
+      interleave(block(leaders(position) >> floor_log2(count), leaders(key), leaders(draw), dtype));
   const Value place = position.builder().lane_numbers(uint64, lanes) & (count - 1);
   const Value expected = (of_leader(position) & -count) | place;
   return select_rarely(((position ^ expected) | (key ^ of_leader(key)) | (draw ^ of_leader(draw))) != 0,

@@ -1,7 +1,7 @@
 #include "plan/access.hpp"
 
 #include <algorithm>
-#include <cstdlib>
+#include <utility>
 
 namespace twinfold::plan {
 namespace {

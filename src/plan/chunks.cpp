@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/bits.hpp"
+#include "core/find_or_add.hpp"
 #include "plan/parts.hpp"
 
 namespace twinfold::plan {
@@ -19,8 +20,6 @@ constexpr int most_threads = 12;
 constexpr std::int64_t slot_alignment = 256;
 /// A reduction across chunks leaves one partial result for this many elements at most, where they fit.
 constexpr std::int64_t least_reduced_length = 64;
-
-std::int64_t aligned(std::int64_t bytes) { return ceil_div(bytes, slot_alignment) * slot_alignment; }
 
 /// The distinct references to host memory: those only read, then those read and written, then those only
 /// written.
@@ -95,7 +94,7 @@ class StreamBuilder {
     const Reference in_memory = through_window(reference, 1, part_axis);
     const Layout layout = dense_layout(reference.dtype, footprint(in_memory, chunk_));
     const Extent place{stream.pinned_bytes, stream.pinned_bytes + extent_of(layout).bytes()};
-    stream.pinned_bytes = aligned(place.end);
+    stream.pinned_bytes = round_up(place.end, slot_alignment);
     if (is_read) stream.uploaded.end = place.end;
     if (is_written)
       stream.downloaded = {stream.downloaded.end == 0 ? place.begin : stream.downloaded.begin, place.end};
@@ -133,7 +132,7 @@ class StreamBuilder {
     // The chunk's own partial results stay in the device's slot.
     stream.slot_bytes = std::max(stream.slot_bytes, stream.pinned_bytes);
     while (stream.windows.size() < windows_.size()) {
-      const std::int64_t bytes = aligned(windows_[stream.windows.size()].bytes);
+      const std::int64_t bytes = round_up(windows_[stream.windows.size()].bytes, slot_alignment);
       stream.windows.push_back(
           {Base::device_slot, none, {stream.slot_bytes, Dims::filled(chunk_.size(), 0)}});
       stream.slot_bytes += bytes;
@@ -188,16 +187,15 @@ Stream stream_of(Sweep sweep, const Link& link, std::vector<BufferInfo>& buffers
                                             part_axis_of(host.all[i])));
   std::vector<Reference> seen = host.all;
   const auto relocate = [&](Reference& reference) {
-    const auto position = static_cast<std::size_t>(std::ranges::find(seen, reference) - seen.begin());
-    if (position == seen.size()) {
-      seen.push_back(reference);
+    const int position = find_or_add(seen, reference);
+    if (position == std::ssize(in_slots)) {
       in_slots.push_back(builder.through_window(
           reference, reference.buffer == none ? 1 : buffers[reference.buffer].alignment,
           part_axis_of(reference)));
     }
     reference = in_slots[position];
   };
-  Sweep::for_each_reference(sweep, relocate);
+  sweep.for_each_reference(relocate);
 
   for (int variant = 0; variant < 1 << stream.ragged_axes.size(); ++variant) {
     Shape shape = chunk;

@@ -3,6 +3,7 @@
 #include <map>
 
 #include "core/fail.hpp"
+#include "core/find_or_add.hpp"
 #include "plan/product.hpp"
 
 namespace twinfold::plan {
@@ -80,9 +81,8 @@ class Expansion {
       if (edge.source == none) continue;
       const std::optional<Access> access = compose(sweep_.shape, use.access, domain, edge);
       expect(access.has_value(), "an inlined step to compose");
-      std::vector<Use>& uses = uses_[edge.source];
-      found = static_cast<int>(std::ranges::find(uses, *access, &Use::access) - uses.begin());
-      if (found == std::ssize(uses)) uses.push_back({*access, edge.layout, step});
+      found = find_or_add(uses_[edge.source], Use{*access, edge.layout, step},
+                          [&](const Use& known) { return known.access == *access; });
     }
   }
 

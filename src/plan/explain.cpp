@@ -3,6 +3,7 @@
 #include <format>
 
 #include "core/fail.hpp"
+#include "core/find_or_add.hpp"
 #include "plan/plan.hpp"
 
 namespace twinfold::plan {
@@ -68,11 +69,7 @@ class Explanation {
     text_ += std::format(format, std::forward<Arguments>(arguments)...) + '\n';
   }
 
-  std::string array_name(int buffer) {
-    const auto position = std::ranges::find(arrays_, buffer) - arrays_.begin();
-    if (position == std::ssize(arrays_)) arrays_.push_back(buffer);
-    return std::format("a{}", position);
-  }
+  std::string array_name(int buffer) { return std::format("a{}", find_or_add(arrays_, buffer)); }
 
   std::string leaf(const Sweep& sweep, const Term& term) {
     if (term.kind == Term::Kind::scalar) return "scalar";

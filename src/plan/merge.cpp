@@ -58,7 +58,7 @@ std::optional<Sweep> append(Sweep sweep, Sweep single, const Machine& machine) {
     return {};
   Write write = single.writes[0];
   bool clashes = false;
-  Sweep::for_each_reference(sweep, [&](const Reference& other) {
+  sweep.for_each_reference([&](const Reference& other) {
     clashes = clashes || (other != write.target && may_overlap(sweep, other, sweep, write.target));
   });
   if (clashes) return {};
@@ -79,10 +79,8 @@ std::optional<Sweep> append(Sweep sweep, Sweep single, const Machine& machine) {
 
 Sweep with_inner_reduction(Sweep single) {
   Write& write = single.writes[0];
-  write.term = single.add(Term{.kind = Term::Kind::reduce,
-                               .dtype = write.target.dtype,
-                               .operation = *std::exchange(write.reduction, {}),
-                               .inputs = {static_cast<std::int16_t>(write.term), none, none}});
+  write.term =
+      single.add(Term::reducing(*std::exchange(write.reduction, {}), write.target.dtype, write.term));
   single.inner_axis = std::exchange(single.outer_axis, none);
   return single;
 }

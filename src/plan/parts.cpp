@@ -14,7 +14,7 @@ std::pair<Reference, Shape> partial_results(const Sweep& sweep, const Write& wri
   // Rows are padded, so that a GPU can keep to whole vectors.
   Shape padded = shape;
   if (std::int64_t& width = padded[padded.size() - 1]; width > full_alignment || sweep.is_scan)
-    width = ceil_div(width, full_alignment) * full_alignment;
+    width = round_up(width, full_alignment);
   const Layout layout = dense_layout(write.target.dtype, padded);
   buffers.push_back({extent_of(layout).bytes(), full_alignment});
   return {{.buffer = static_cast<int>(buffers.size()) - 1,
@@ -44,12 +44,8 @@ Sweep joining_subtrees(const Reference& totals, Shape shape, int axis, std::int6
     return reference;
   };
   Sweep sweep{.shape = shape};
-  const auto left = static_cast<std::int16_t>(sweep.add(Read{ends(span)})),
-             right = static_cast<std::int16_t>(sweep.add(Read{ends(2 * span)}));
-  sweep.writes.push_back({ends(2 * span), sweep.add(Term{.kind = Term::Kind::apply,
-                                                         .dtype = totals.dtype,
-                                                         .operation = operation,
-                                                         .inputs = {left, right, none}})});
+  const int left = sweep.add(Read{ends(span)}), right = sweep.add(Read{ends(2 * span)});
+  sweep.writes.push_back({ends(2 * span), sweep.add(Term::combining(operation, totals.dtype, left, right))});
   sweep.sort_axes();
   return sweep;
 }

@@ -15,7 +15,7 @@ bool involves_host(const Problem& problem) {
 void add_stages(Sweep sweep, const Link& link, std::vector<BufferInfo>& buffers,
                 std::vector<Plan::Stage>& stages) {
   bool touches_host = false;
-  Sweep::for_each_reference(sweep, [&](const Reference& reference) {
+  sweep.for_each_reference([&](const Reference& reference) {
     touches_host = touches_host || (reference.buffer != none && buffers[reference.buffer].is_on_host);
   });
   if (!touches_host) {

@@ -78,9 +78,8 @@ Reference pack(Sweep sweep, const Factor& factor, std::int64_t width, std::vecto
   const auto add = [&](std::int64_t first, std::int64_t count, std::int64_t used) {
     if (count == 0 || used == 0) return;
     Sweep& part = packs.emplace_back(sweep);
-    Sweep::for_each_reference(part, [&](Reference& reference) {
-      reference.access.offset += first * reference.access.strides[own];
-    });
+    part.for_each_reference(
+        [&](Reference& reference) { reference.access.offset += first * reference.access.strides[own]; });
     part.shape[own] = count;
     part.shape[within] = used;
     part.sort_axes();

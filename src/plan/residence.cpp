@@ -110,7 +110,7 @@ class Residence {
       reference.buffer = mirror;
       reference.access.offset -= step.layout->extent.begin;
     };
-    for (int i = usage.first; i <= usage.last; ++i) Sweep::for_each_reference(sweeps_[i], redirect);
+    for (int i = usage.first; i <= usage.last; ++i) sweeps_[i].for_each_reference(redirect);
 
     const Shape& shape = step.layout->shape;
     const Reference on_host{

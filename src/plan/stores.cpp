@@ -10,6 +10,8 @@ namespace {
 
 using graph::Form;
 
+constexpr int most_cost = 1500, most_terms = 400, most_operands = 48, most_words = 440;
+
 /// Work that is better repeated than stored: no more than this cost, on no more than this many full-size
 /// loads.
 constexpr int cheap_cost = 6;
@@ -27,14 +29,6 @@ struct Demand {
 struct Work {
   int cost = 0;
   int loads = 0;
-};
-
-/// What a root's loop has used of its budget.
-struct Usage {
-  int cost = 0;
-  int terms = 0;
-  int operands = 1;
-  int numbers = 0;
 };
 
 /// The writes that will be made over a version, if its buffer is needed for a later one.
@@ -56,7 +50,7 @@ class Chooser {
       : problem_(problem),
         work_(problem.size()),
         demands_(problem.size()),
-        usage_(problem.size()),
+        sizes_(problem.size()),
         shapes_(problem.size()),
         afterwards_(problem.size()),
         is_fetched_(problem.size()) {
@@ -90,8 +84,7 @@ class Chooser {
       const Work beneath = problem_.steps[edge.source].is_wanted || is_fetched_[edge.source]
                                ? Work{.loads = 1}
                                : work_[edge.source];
-      work = {std::min(work.cost + beneath.cost, Budget::cost),
-              std::min(work.loads + beneath.loads, Budget::cost)};
+      work = {std::min(work.cost + beneath.cost, most_cost), std::min(work.loads + beneath.loads, most_cost)};
     }
     return work;
   }
@@ -132,34 +125,33 @@ class Chooser {
       }
     }
     for (const Demand& demand : demands_[step]) {
-      Usage& usage = usage_[demand.root];
-      usage.cost += cost_of(problem_.steps[step]);
-      usage.operands -= problem_.steps[step].form == Form::positions ? 0 : 1;
+      KernelSize& size = sizes_[demand.root];
+      size.cost += cost_of(problem_.steps[step]);
+      size.operands -= problem_.steps[step].form == Form::positions ? 0 : 1;
     }
     for (const auto& [edge, next] : passed_on) demand(*edge, next);
     return Reason::inlined;
   }
 
   bool has_room(int root, int step) const {
-    const Usage& usage = usage_[root];
+    KernelSize size = sizes_[root];
     const int added = problem_.steps[step].edge_count;
-    const auto words_each =
-        3 + std::ranges::count_if(shapes_[root], [](std::int64_t extent) { return extent > 1; });
-    return usage.cost + cost_of(problem_.steps[step]) <= Budget::cost &&
-           usage.terms + added <= Budget::terms && usage.operands + added <= Budget::operands &&
-           (usage.operands + added) * words_each + usage.numbers <= Budget::words;
+    size.cost += cost_of(problem_.steps[step]);
+    size.terms += added;
+    size.operands += added;
+    return size.fits(std::ranges::count_if(shapes_[root], [](std::int64_t extent) { return extent > 1; }));
   }
 
   void demand(const Edge& edge, const Demand& demand) {
-    Usage& usage = usage_[demand.root];
+    KernelSize& size = sizes_[demand.root];
     if (edge.source == none) {
-      ++usage.numbers;
-      ++usage.terms;
+      ++size.numbers;
+      ++size.terms;
     } else if (std::vector<Demand>& demands = demands_[edge.source];
                !std::ranges::contains(demands, demand)) {
       demands.push_back(demand);
-      ++usage.operands;
-      ++usage.terms;
+      ++size.operands;
+      ++size.terms;
     }
   }
 
@@ -179,7 +171,7 @@ class Chooser {
   std::vector<Work> work_;
   std::vector<std::vector<Demand>> demands_;
   /// Of the roots.
-  std::vector<Usage> usage_;
+  std::vector<KernelSize> sizes_;
   std::vector<Shape> shapes_;
   std::vector<Afterwards> afterwards_;
   std::vector<bool> is_fetched_;
@@ -211,6 +203,12 @@ std::string_view explain(Reason reason) {
       break;
   }
   return {};
+}
+
+bool KernelSize::fits(std::int64_t rank) const {
+  // An operand takes an address and a stride for each axis, and a nest adds up to two axes.
+  const std::int64_t words = operands * (3 + rank) + numbers;
+  return cost <= most_cost && terms <= most_terms && operands <= most_operands && words <= most_words;
 }
 
 std::vector<Reason> choose_stores(const Problem& problem, const std::vector<bool>& overlapping) {

@@ -25,12 +25,12 @@ enum class Reason : std::uint8_t {
 
 std::string_view explain(Reason reason);
 
-/// What one kernel may hold, which keeps it quick to compile and within CUDA's limit on arguments.
-struct Budget {
-  static constexpr int cost = 1500;
-  static constexpr int terms = 400;
-  static constexpr int operands = 48;
-  static constexpr int words = 440;
+/// What a kernel holds.
+struct KernelSize {
+  std::int64_t cost = 0, terms = 0, operands = 1, numbers = 0;
+
+  /// Whether it is quick to compile, and within CUDA's limit on arguments, in a loop of this rank.
+  bool fits(std::int64_t rank) const;
 };
 
 /// `overlapping` marks the steps that must be stored before what they read is overwritten.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "core/find_or_add.hpp"
 #include "kernel/tiling.hpp"
 #include "kernel/tree.hpp"
 #include "plan/stores.hpp"
@@ -10,17 +11,9 @@
 namespace twinfold::plan {
 namespace {
 
-/// The position of the item that `matches`, which is `item` at the end if there was none.
-template <class T, class Matches>
-std::int16_t find_or_add(std::vector<T>& items, const T& item, const Matches& matches) {
-  const auto position = std::ranges::find_if(items, matches) - items.begin();
-  if (position == std::ssize(items)) items.push_back(item);
-  return static_cast<std::int16_t>(position);
-}
-
 bool walks_as_one(const Sweep& sweep, std::int64_t outer, std::int64_t inner) {
   bool joins = true;
-  Sweep::for_each_reference(sweep, [&](const Reference& reference) {
+  sweep.for_each_reference([&](const Reference& reference) {
     joins = joins && reference.access.strides[outer] == sweep.shape[inner] * reference.access.strides[inner];
   });
   return joins;
@@ -34,9 +27,7 @@ Shape footprint(const Reference& reference, Shape shape) {
   return shape;
 }
 
-int Sweep::add(const Term& term) {
-  return find_or_add(terms, term, [&](const Term& other) { return other == term; });
-}
+int Sweep::add(const Term& term) { return find_or_add(terms, term); }
 
 int Sweep::add(const Read& read, int component, int detour) {
   // Versions may differ where the elements do not, and each is checked against the writes by itself.
@@ -48,14 +39,14 @@ int Sweep::add(const Read& read, int component, int detour) {
                                                      : Term::Kind::load,
                   .dtype = read.source.dtype,
                   .component = static_cast<std::uint8_t>(component),
-                  .source = find_or_add(reads, read, is_same),
+                  .source = static_cast<std::int16_t>(find_or_add(reads, read, is_same)),
                   .inputs = {static_cast<std::int16_t>(detour), none, none}});
 }
 
 int Sweep::add_number(int number, DType dtype) {
   return add(Term{.kind = Term::Kind::scalar,
                   .dtype = dtype,
-                  .source = find_or_add(numbers, number, [&](int other) { return other == number; })});
+                  .source = static_cast<std::int16_t>(find_or_add(numbers, number))});
 }
 
 int Sweep::add_from(const Sweep& other, Term term, std::span<const int> moved) {
@@ -76,7 +67,7 @@ void Sweep::rearrange(const Dims& old_axes) {
     dims = picked;
   };
   pick(shape, 1);
-  for_each_reference(*this, [&](Reference& reference) { pick(reference.access.strides, 0); });
+  for_each_reference([&](Reference& reference) { pick(reference.access.strides, 0); });
   for (int* axis : {&inner_axis, &outer_axis}) {
     const auto* found = std::ranges::find(old_axes, *axis);
     *axis = *axis == none || found == old_axes.end() ? none : static_cast<int>(found - old_axes.begin());
@@ -176,8 +167,8 @@ bool Sweep::fits(std::int64_t copies) const {
   const std::int64_t operands = copies * std::ssize(reads) + copies * std::ssize(writes);
   const int cost =
       std::ranges::fold_left(terms, 0, [](int sum, const Term& term) { return sum + term.cost(); });
-  return copies * cost <= Budget::cost && copies * std::ssize(terms) <= Budget::terms &&
-         operands <= Budget::operands && operands * (3 + shape.size()) + std::ssize(numbers) <= Budget::words;
+  return KernelSize{copies * cost, copies * std::ssize(terms), operands, std::ssize(numbers)}.fits(
+      shape.size());
 }
 
 bool Sweep::can_unroll(int axis, const Machine& machine) const {

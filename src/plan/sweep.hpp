@@ -16,8 +16,8 @@ enum class Detour : std::uint8_t { no, masked, displaced };
 
 /// Elements of a buffer, one for each point of a sweep.
 struct Reference {
-  /// The step that is the buffer's first version, or a number after the steps for a buffer of partial
-  /// results. `none` for positions, whose offsets count elements and are the values themselves.
+  /// The step that is the buffer's first version, or a number after the steps for a buffer that the
+  /// planner adds. `none` for positions, whose offsets count elements and are the values themselves.
   int buffer = none;
   DType dtype = bool_;
   bool byte_swapped = false;
@@ -52,7 +52,7 @@ struct Write {
 };
 
 struct Sweep {
-  /// The outermost axis first. None has length 1.
+  /// The outermost axis first. After `sort_axes`, none has length 1.
   Shape shape{};
   /// The axis of the terms that reduce. Their results can be used in the same sweep.
   int inner_axis = none;
@@ -78,8 +78,7 @@ struct Sweep {
   int add_from(const Read& read, const Term& term, std::span<const int> moved);
 
   /// Calls `visit` on each read's and write's reference.
-  template <class Self, class Visit>
-  static void for_each_reference(Self& sweep, const Visit& visit) {
+  void for_each_reference(this auto& sweep, const auto& visit) {
     for (auto& read : sweep.reads) visit(read.source);
     for (auto& write : sweep.writes) visit(write.target);
   }

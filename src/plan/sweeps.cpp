@@ -59,7 +59,7 @@ class Arrangement {
   }
 
   void note_uses(const Sweep& single, int sweep) {
-    Sweep::for_each_reference(single, [&](const Reference& reference) {
+    single.for_each_reference([&](const Reference& reference) {
       if (reference.buffer != none) users_[reference.buffer].insert(sweep);
     });
   }
@@ -69,7 +69,7 @@ class Arrangement {
     int last = none;
     const Reference& target = single.writes[0].target;
     for (const int i : users_[target.buffer])
-      Sweep::for_each_reference(sweeps_[i], [&](const Reference& other) {
+      sweeps_[i].for_each_reference([&](const Reference& other) {
         if (may_overlap(sweeps_[i], other, single, target)) last = i;
       });
     for (const Read& read : single.reads)

@@ -25,10 +25,7 @@ std::pair<Reference, int> at_position(const Sweep& sweep, Reference reference, i
 
 int add_tree(Sweep& sweep, const Term& reduction, std::vector<int> leaves) {
   const auto combine = [&](int a, int b) {
-    return sweep.add(Term{.kind = Term::Kind::apply,
-                          .dtype = reduction.dtype,
-                          .operation = reduction.operation,
-                          .inputs = {static_cast<std::int16_t>(a), static_cast<std::int16_t>(b), none}});
+    return sweep.add(Term::combining(reduction.operation, reduction.dtype, a, b));
   };
   for (std::size_t count = leaves.size(); count > 1; count = (count + 1) / 2)
     for (std::size_t i = 0; i < count; i += 2)
@@ -45,7 +42,7 @@ bool repays_unrolling(const Sweep& sweep, int axis, const Machine& machine) {
   if (!sweep.can_unroll(axis, machine)) return false;
   if (axis == sweep.inner_axis || sweep.shape[axis] <= kernel::narrow_limit_with_gaps(machine)) return true;
   bool has_gaps = false;
-  Sweep::for_each_reference(sweep, [&](const Reference& reference) {
+  sweep.for_each_reference([&](const Reference& reference) {
     const Dims& strides = reference.access.strides;
     has_gaps = has_gaps || (reference.buffer != none && strides[axis] == itemsize(reference.dtype) &&
                             strides[axis - 1] != 0 && !can_pack(sweep, reference, axis));

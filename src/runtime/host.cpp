@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <format>
 #include <fstream>
+#include <ranges>
 #include <vector>
 
 #include "core/bits.hpp"
@@ -18,9 +19,7 @@ using std::filesystem::path;
 /// The numbers at the start of a file. There are none if it is absent or says "max".
 std::vector<std::int64_t> numbers_in(const path& file) {
   std::ifstream stream(file);
-  std::vector<std::int64_t> numbers;
-  for (std::int64_t number = 0; stream >> number;) numbers.push_back(number);
-  return numbers;
+  return std::views::istream<std::int64_t>(stream) | std::ranges::to<std::vector>();
 }
 
 /// The folders of this process's control groups and of their ancestors, whose limits all apply. Version 1

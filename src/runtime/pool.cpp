@@ -20,7 +20,7 @@ std::size_t size_class(std::size_t bytes) {
   constexpr std::size_t smallest = 64;
   if (bytes <= smallest) return smallest;
   const std::size_t step = std::max(smallest, std::bit_floor(bytes) / 16);
-  return (bytes + step - 1) & ~(step - 1);
+  return (bytes + step - 1) & -step;
 }
 
 /// For the counters that change only under Lock::memory, and so need no locked instruction of their own.
@@ -61,9 +61,13 @@ Memory Pool::allocate(std::size_t bytes) {
   // The system might grant this, and kill the process once the pages were touched.
   if (bytes > limit_) [[unlikely]]
     refuse(bytes);
-  const std::size_t size = size_class(bytes);
+  std::size_t size = size_class(bytes);
   std::byte* data = take_cached(size);
   if (data == nullptr) data = take_new(size);
+  if (data == nullptr && bytes > 0 && bytes < size) [[unlikely]] {
+    size = bytes;
+    data = take_new(size);
+  }
   if (data == nullptr) [[unlikely]]
     refuse(bytes);
   return {*this, data, size};

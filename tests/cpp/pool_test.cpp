@@ -77,6 +77,11 @@ TEST_F(Pool, FreesItsCacheWhenOthersHaveTakenTheRest) {
   EXPECT_THAT([&] { pool.allocate(2 * cache_limit); }, fails_with<MemoryError>("cpu", "2.00 MiB"));
 }
 
+TEST_F(Pool, GrantsWhatFitsOnlyWithoutRounding) {
+  const Memory most = pool.allocate(total / 2), little = pool.allocate(64);
+  EXPECT_NE(pool.allocate(total / 2 - 64).data(), nullptr);
+}
+
 TEST_F(Pool, DoesNotOvercommit) {
   backend.free_bytes = SIZE_MAX;
   const Memory most = pool.allocate(total / 4 * 3);

@@ -48,9 +48,11 @@ void run_in_parallel(const CpuKernel& kernel, std::int64_t groups, const std::ui
 }
 
 codegen::HostTarget chosen_target() {
+  const std::string name(setting("TWINFOLD_CPU"));
   try {
-    return codegen::host_target(setting("TWINFOLD_CPU"));
+    return codegen::host_target(name);
   } catch (const DeviceError& error) {
+    if (name.empty()) throw;
     fail<DeviceError>("TWINFOLD_CPU: {}", error.what());
   }
 }

@@ -7,6 +7,7 @@
 #include <cstdint>
 #include <cstdlib>
 
+#include "core/bits.hpp"
 #include "ir/program.hpp"
 
 namespace twinfold::runtime {
@@ -18,10 +19,6 @@ static_assert(alignment % ir::scratch_alignment == 0);
 constexpr std::size_t huge_page = 2 << 20;
 /// A multiple of the ordinary page size on every processor.
 constexpr std::size_t page = 64 << 10;
-
-constexpr std::size_t round_up(std::size_t number, std::size_t step) {
-  return (number + step - 1) / step * step;
-}
 
 /// It has no destructor, so it stays usable by the destructors of globals, which run after the thread's own.
 struct Scratch {
@@ -41,7 +38,7 @@ constinit thread_local Scratch scratch;
 std::byte* allocate_on_host(std::size_t bytes) noexcept {
   if (bytes < huge_page)
     return static_cast<std::byte*>(std::aligned_alloc(alignment, round_up(bytes, alignment)));
-  if (bytes > PTRDIFF_MAX) return nullptr;
+  if (bytes > PTRDIFF_MAX - page) return nullptr;
 
   // Only aligned ranges get huge pages, which take 512 times fewer faults to fill. So map more, and cut it
   // down.

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <source_location>
-#include <string>
+#include <string_view>
 
 namespace twinfold::runtime::cuda {
 
