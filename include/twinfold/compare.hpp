@@ -26,6 +26,8 @@ using Comparison = std::vector<DeviceReport>;
 namespace detail {
 using ArrayFunction = std::function<std::vector<Array>(const std::vector<Array>&)>;
 Comparison compare(const ArrayFunction& function, const std::vector<Array>& inputs);
+/// The time of a call: the median of five batches of at least 5 ms.
+double steady_seconds(const std::function<void()>& call, Device device);
 /// Three digits and a unit: "12.5 ms".
 std::string format_seconds(double seconds);
 }  // namespace detail

@@ -1,4 +1,4 @@
-// New arrays. All but `asarray` are formulas, which take no memory until something needs them stored.
+// New arrays. Those that a formula fills, in ordinary memory, take none of it until they must be stored.
 #pragma once
 
 #include <optional>

@@ -55,7 +55,10 @@ class Export {
 
 namespace detail {
 void check_host_access(const Array& array, DType dtype, bool writes);
-}
+/// The GPU that holds some CUDA memory. A DeviceError if that belongs to a context other than the primary
+/// one.
+Device gpu_of(std::uintptr_t address);
+}  // namespace detail
 
 /// Typed access to the elements of an array that the host can touch.
 template <Element T>

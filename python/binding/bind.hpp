@@ -7,6 +7,7 @@ namespace twinfold::python {
 
 void bind_operations(nb::module_& module);
 void bind_functions(nb::module_& module);
+void bind_evaluation(nb::module_& module);
 void bind_arrangement(nb::module_& module);
 void bind_raw(nb::module_& module);
 void bind_compare(nb::module_& module);

@@ -1,4 +1,4 @@
-// `compare`, and the facts about this machine that the command line shows.
+// `compare`.
 #include "bind.hpp"
 #include "define.hpp"
 #include "twinfold/twinfold.hpp"
@@ -17,12 +17,7 @@ void bind_compare(nb::module_& module) {
         return nb::make_tuple(reports, to_string(comparison));
       });
   define(module, "format_seconds", detail::format_seconds);
-  define(
-      module, "environment", +[] {
-        nb::dict facts;
-        for (const auto& [name, value] : environment()) facts[name.c_str()] = value;
-        return facts;
-      });
+  define(module, "steady_seconds", +[](nb::handle call) { return detail::steady_seconds(call, cpu); });
 }
 
 }  // namespace twinfold::python

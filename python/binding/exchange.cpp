@@ -2,6 +2,8 @@
 #include <nanobind/ndarray.h>
 #include <nanobind/stl/pair.h>
 
+#include <format>
+
 #include "bind.hpp"
 #include "casters.hpp"
 #include "gil.hpp"
@@ -39,9 +41,9 @@ nb::dlpack::dtype to_dlpack(DType dtype) {
 DType dtype_from_dlpack(nb::dlpack::dtype type) {
   for (const DTypeInfo& info : dtypes)
     if (to_dlpack(info.dtype) == type) return info.dtype;
-  throw Unsupported("Twinfold has no dtype for DLPack's type code " + std::to_string(type.code) + " with " +
-                    std::to_string(type.bits) + " bits" +
-                    (type.lanes == 1 ? "" : " in each of " + std::to_string(type.lanes) + " lanes"));
+  throw Unsupported(std::format("Twinfold has no dtype for DLPack's type code {} with {} bits{}", type.code,
+                                type.bits,
+                                type.lanes == 1 ? "" : std::format(" in each of {} lanes", type.lanes)));
 }
 
 /// Consumes the capsule. Nothing if the tensor is read-only and `Tensor` is not.
@@ -63,9 +65,9 @@ std::optional<Array> try_view(nb::handle capsule, Device device) {
 Array view_of_capsule(nb::handle capsule, Device device) {
   // Its layout may be any other. The capsule still owns it, and calls its deleter.
   if (const VersionedHeader* header = header_of(capsule); header != nullptr && header->major != 1)
-    throw nb::buffer_error(("from_dlpack: the tensor is of DLPack " + std::to_string(header->major) +
-                            ", and Twinfold reads up to 1")
-                               .c_str());
+    throw nb::buffer_error(
+        std::format("from_dlpack: the tensor is of DLPack {}, and Twinfold reads up to 1", header->major)
+            .c_str());
   if (auto array = try_view<nb::ndarray<>>(capsule, device)) return *array;
   if (auto array = try_view<nb::ndarray<nb::ro>>(capsule, device)) return *array;
   throw ValueError("from_dlpack: the producer gave no unused DLPack capsule of version 0 or 1");
@@ -123,6 +125,7 @@ void bind_exchange(nb::module_& module) {
   module.def("to_capsule", to_capsule);
   module.def("view_of_address", view_of_address, nb::arg(), nb::arg(), nb::arg(), nb::arg().none(), nb::arg(),
              nb::arg(), nb::arg());
+  module.def("gpu_of", detail::gpu_of);
   module.def("stream_scope", [](std::uintptr_t stream, Device device) {
     return nb::capsule(new StreamScope(reinterpret_cast<void*>(stream), device),
                        [](void* scope) noexcept { delete static_cast<StreamScope*>(scope); });

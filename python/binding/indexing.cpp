@@ -4,20 +4,15 @@
 #include <forward_list>
 
 #include "errors.hpp"
+#include "values.hpp"
 
 namespace twinfold::python {
 namespace {
 
-std::int64_t to_position(PyObject* integer, PyObject* on_overflow) {
-  const Py_ssize_t value = PyNumber_AsSsize_t(integer, on_overflow);
-  if (value == -1 && PyErr_Occurred() != nullptr) nb::raise_python_error();
-  return value;
-}
-
 /// Bounds that are too large are clipped, as in Python.
 std::optional<std::int64_t> to_bound(PyObject* bound) {
   if (bound == Py_None) return {};
-  return std::max(to_position(bound, nullptr), -PY_SSIZE_T_MAX);
+  return std::max(to_integer(bound, nullptr), -PY_SSIZE_T_MAX);
 }
 
 /// To NumPy, bools and 0-d arrays are advanced indices even though they have `__index__`.
@@ -47,7 +42,7 @@ class Key {
     }
     if (key == Py_None) return newaxis;
     if (key == Py_Ellipsis) return ellipsis;
-    if (is_position(key)) return to_position(key, PyExc_IndexError);
+    if (is_position(key)) return to_integer(key, PyExc_IndexError);
     if (is_array(key)) return array_of(key);
     return arrays_.emplace_front(
         to_array(python_function("twinfold._indexing", "as_index")(nb::handle(key))));

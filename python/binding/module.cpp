@@ -16,12 +16,14 @@ NB_MODULE(_core, module) {
   release_gil_when_blocking();
 
   module.attr("version") = TWINFOLD_VERSION;
+  module.attr("max_rank") = twinfold::max_rank;
   bind_errors(module);
   bind_values(module);
   bind_array(module);
   bind_ndarray(module);
   bind_operations(module);
   bind_functions(module);
+  bind_evaluation(module);
   bind_arrangement(module);
   bind_raw(module);
   bind_compare(module);

@@ -2,6 +2,7 @@
 #include "bind.hpp"
 #include "completion.hpp"
 #include "define.hpp"
+#include "ndarray.hpp"
 // Python.h must come first.
 #include <nanobind/stl/vector.h>
 
@@ -24,7 +25,9 @@ void launch(const RawFunction& function, const nb::tuple& values, const Dims& gr
   arguments.reserve(values.size());
   for (std::size_t i = 0; i < values.size(); ++i) {
     const nb::handle value = values[i];
-    if (const std::optional<Operand> operand = find_operand(value, wrapped[i])) {
+    if (is_plain_ndarray(value)) {
+      arguments.emplace_back(wrapped[i] = view_of(value));
+    } else if (const std::optional<Operand> operand = find_operand(value, wrapped[i])) {
       arguments.emplace_back(*operand);
     } else if (Directed* directed = nullptr; nb::try_cast(value, directed, false) && directed != nullptr) {
       arguments.emplace_back(directed->array, directed->direction);
@@ -53,10 +56,11 @@ void bind_raw(nb::module_& module) {
   nb::class_<RawModule>(module, "RawModule")
       .def(nb::init<std::string, std::vector<std::string>>())
       .def("get_function", &RawModule::get_function);
-  nb::class_<Directed>(module, "Directed")
-      .def("__init__", [](Directed* self, const Array& array, int direction) {
-        new (self) Directed{array, static_cast<RawArgument::Direction>(direction)};
-      });
+  const nb::class_<Directed> directed(module, "Directed");
+  using enum RawArgument::Direction;
+  module.def("as_in", [](const Array& array) { return Directed{array, in}; });
+  module.def("as_out", [](const Array& array) { return Directed{array, out}; });
+  module.def("as_in_out", [](const Array& array) { return Directed{array, in_out}; });
   define(module, "launch", launch);
 }
 

@@ -39,12 +39,6 @@ std::optional<Scalar> strong_scalar(PyObject* scalar) {
   return Scalar::from_bits(*dtype, bits);
 }
 
-std::int64_t to_integer(nb::handle object) {
-  const Py_ssize_t value = PyNumber_AsSsize_t(object.ptr(), PyExc_ValueError);
-  if (value == -1 && PyErr_Occurred() != nullptr) nb::raise_python_error();
-  return value;
-}
-
 void bind_dtypes(nb::module_& module) {
   nb::list all;
   for (const DTypeInfo& info : dtypes) {
@@ -114,7 +108,8 @@ DType to_dtype(nb::handle object) {
   PyArray_Descr* descriptor = nullptr;
   PyArray_DescrConverter(object.ptr(), &descriptor);
   const nb::object owner = checked(descriptor);
-  if (const std::optional<DType> dtype = find_dtype(descriptor)) return *dtype;
+  if (const std::optional<DType> dtype = find_dtype(descriptor); dtype && PyDataType_ISNOTSWAPPED(descriptor))
+    return *dtype;
   throw Unsupported(std::string("Twinfold has no dtype ") + nb::str(owner).c_str());
 }
 
@@ -128,6 +123,12 @@ Device to_device(nb::handle object) {
   if (nb::isinstance<nb::str>(object)) return Device(nb::str(object).c_str());
   throw TypeError(std::string("a device is a Device or a name such as 'cuda', not ") +
                   nb::repr(object).c_str());
+}
+
+std::int64_t to_integer(nb::handle object, PyObject* on_overflow) {
+  const Py_ssize_t value = PyNumber_AsSsize_t(object.ptr(), on_overflow);
+  if (value == -1 && PyErr_Occurred() != nullptr) nb::raise_python_error();
+  return value;
 }
 
 Dims to_dims(nb::handle object) {

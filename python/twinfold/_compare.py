@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-import statistics
-import time
 from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from . import _core
-from ._containers import leaves_of
+from ._containers import leaves_of, map_leaves
 from ._conversion import asarray, has_memory
 from ._core import Array
 from ._evaluation import arrays_in
@@ -67,7 +65,7 @@ def _beside_numpy(
     function: Callable[..., Any], reference: Callable[..., Any], inputs: list[Any]
 ) -> tuple[float | None, float | None]:
     def outcome(run: Callable[..., Any]) -> list[Any]:
-        copies = [_host_copy(value) for value in inputs]
+        copies = map_leaves(_host_copy, inputs)
         leaves = leaves_of((run(*copies), copies))
         return [leaf for leaf in leaves if isinstance(leaf, np.ndarray | np.generic | Array)]
 
@@ -81,12 +79,8 @@ def _beside_numpy(
         return None, None
     difference = max(map(_difference, outcome(Fused(function)), theirs), default=0.0)
 
-    copies, times = [_host_copy(value) for value in inputs], list[float]()
-    while len(times) < 3 or (sum(times) < 0.025 and len(times) < 1000):
-        start = time.perf_counter()
-        reference(*copies)
-        times.append(time.perf_counter() - start)
-    return statistics.median(times), difference
+    copies = map_leaves(_host_copy, inputs)
+    return _core.steady_seconds(lambda: reference(*copies)), difference
 
 
 def compare(
@@ -99,13 +93,14 @@ def compare(
     """
     if isinstance(function, Fused):
         function = function.__wrapped__
-    values = [asarray(value) if has_memory(value) else value for value in inputs]
+    values = map_leaves(lambda value: asarray(value) if has_memory(value) else value, list(inputs))
 
     def on_arrays(arrays: tuple[Array, ...]) -> list[Array]:
         given = iter(arrays)
-        return arrays_in(function(*(next(given) if isinstance(value, Array) else value for value in values)))
+        arguments = map_leaves(lambda value: next(given) if isinstance(value, Array) else value, values)
+        return arrays_in(function(*arguments))
 
-    reports, table = _core.compare(on_arrays, [value for value in values if isinstance(value, Array)])
+    reports, table = _core.compare(on_arrays, arrays_in(values))
     with np.errstate(all="ignore"):
         in_numpy = _beside_numpy(function, reference or function, values)
     return Comparison([DeviceReport(*report) for report in reports], *in_numpy, table)

@@ -49,7 +49,7 @@ def holds_elements(kind: type) -> bool:
 
 
 def has_memory(value: object) -> bool:
-    """Whether `value` is an array of some other library."""
+    """Whether `value` is an array, of any library."""
     kind: type = type(value)
     return holds_elements(kind)
 

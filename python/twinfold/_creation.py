@@ -1,4 +1,4 @@
-"""New arrays. They take no memory until something needs them stored."""
+"""New arrays. Those with given elements, in ordinary memory, take none of it until they must be stored."""
 
 from __future__ import annotations
 
@@ -75,7 +75,7 @@ def full(
 
 def _like(x: ArrayLike, shape: ShapeLike | None, device: DeviceLike) -> Array:
     x = asarray(x)
-    return x if shape is None else empty(shape, x.dtype, device=device or x.device)
+    return x if shape is None else zeros(shape, x.dtype, device=device or x.device)
 
 
 def empty_like(

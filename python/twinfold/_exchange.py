@@ -7,7 +7,6 @@ order with the scope's.
 
 from __future__ import annotations
 
-import ctypes
 import operator
 import threading
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 import numpy as np
 
 from . import _core, _fallback
-from ._core import Array, Device, DeviceError
+from ._core import Array, Device
 from ._types import DeviceLike
 
 __all__ = ["StreamScope", "from_dlpack"]
@@ -24,8 +23,6 @@ __all__ = ["StreamScope", "from_dlpack"]
 _CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED = 1, 2, 3, 13
 # Both protocols' number for the legacy default stream, and DLPack's for no ordering at all.
 _LEGACY_STREAM, _NO_STREAM = 1, -1
-# The CUDA driver's pointer attributes.
-_CONTEXT, _DEVICE_ORDINAL = 1, 9
 
 
 class _OpenScopes(threading.local):
@@ -145,29 +142,6 @@ def cuda_interface(x: Array) -> dict[str, Any]:
     }
 
 
-def _device_of_pointer(address: int) -> Device:
-    driver = ctypes.CDLL("libcuda.so.1")
-
-    def call(name: str, *arguments: Any) -> None:
-        if (status := getattr(driver, name)(*arguments)) != 0:
-            raise DeviceError(f"{name} failed with status {status} for the pointer {address:#x}")
-
-    ordinal, handle = ctypes.c_int(), ctypes.c_int()
-    context, primary = ctypes.c_void_p(), ctypes.c_void_p()
-    call("cuPointerGetAttribute", ctypes.byref(ordinal), _DEVICE_ORDINAL, ctypes.c_uint64(address))
-    call("cuPointerGetAttribute", ctypes.byref(context), _CONTEXT, ctypes.c_uint64(address))
-    call("cuDeviceGet", ctypes.byref(handle), ordinal)
-    call("cuDevicePrimaryCtxRetain", ctypes.byref(primary), handle)
-    call("cuDevicePrimaryCtxRelease_v2", handle)
-    # Memory from a stream-ordered pool belongs to no context.
-    if context.value not in (None, primary.value):
-        raise DeviceError(
-            "this memory belongs to a CUDA context other than the primary one, which Twinfold uses; "
-            "with PyCUDA, import pycuda.autoprimaryctx in place of pycuda.autoinit"
-        )
-    return Device(f"cuda:{ordinal.value}")
-
-
 def from_cuda_interface(source: Any) -> Array:
     """An array over the memory that `source.__cuda_array_interface__` describes."""
     interface = source.__cuda_array_interface__
@@ -177,7 +151,7 @@ def from_cuda_interface(source: Any) -> Array:
     if not dtype.isnative:
         raise _core.UnsupportedError("GPU memory must be in the native byte order")
     address, read_only = interface["data"]
-    device = _device_of_pointer(address) if address else Device("cuda")
+    device = _core.gpu_of(address) if address else Device("cuda")
     if (stream := interface.get("stream")) is not None:
         _order_with(stream or _LEGACY_STREAM, device)
     return _core.view_of_address(

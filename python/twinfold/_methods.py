@@ -166,7 +166,7 @@ _SPECIAL: dict[str, Any] = {
     "__str__": _printing.to_str,
     "__trunc__": lambda x: int(_number(x)),
     "flags": property(_flags),
-    "imag": property(_creation.zeros_like, doc="Zeros, since the elements are real."),
+    "imag": property(_standard.imag),
     "itemsize": property(lambda x: x.dtype.itemsize, doc="The bytes in one element."),
     "memory": property(_core.memory_of, doc="The kind of memory, as `empty` names it."),
     "nbytes": property(lambda x: x.size * x.dtype.itemsize, doc="The bytes in all the elements."),

@@ -23,17 +23,17 @@ def as_argument(value: Any) -> Array:
 
 def In(array: ArrayLike, /) -> _core.Directed:
     """An argument that the kernel only reads, even if its pointer is not const."""
-    return _core.Directed(as_argument(array), 1)
+    return _core.as_in(as_argument(array))
 
 
 def Out(array: ArrayLike, /) -> _core.Directed:
     """An argument that the kernel writes whole and does not read, so that it need not be uploaded."""
-    return _core.Directed(as_argument(array), 2)
+    return _core.as_out(as_argument(array))
 
 
 def InOut(array: ArrayLike, /) -> _core.Directed:
     """An argument that the kernel reads and writes, as is assumed of any pointer that is not const."""
-    return _core.Directed(as_argument(array), 3)
+    return _core.as_in_out(as_argument(array))
 
 
 class RawFunction:

@@ -25,7 +25,7 @@ class __array_namespace_info__:
     """What Twinfold can do, and on which devices and dtypes."""
 
     def capabilities(self) -> dict[str, Any]:
-        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": 32}
+        return {"boolean indexing": True, "data-dependent shapes": True, "max dimensions": _core.max_rank}
 
     def default_device(self) -> Device:
         return _core.default_device()

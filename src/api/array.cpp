@@ -5,7 +5,6 @@
 #include "api/transfer.hpp"
 #include "twinfold/creation.hpp"
 #include "twinfold/manipulation.hpp"
-#include "twinfold/memory.hpp"
 
 namespace twinfold {
 

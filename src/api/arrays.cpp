@@ -60,6 +60,11 @@ Array cast(const Array& x, graph::LayoutRef layout) {
   return compute({graph::Form::cast, x.device(), std::move(layout), inputs}, x.is_scalar());
 }
 
+bool is_stored(const Array& x) {
+  const graph::Lock lock;
+  return !x.view().storage->current->is_pending();
+}
+
 void check_writable(std::string_view operation, const graph::View& view) {
   if (view.is_scalar)
     fail<TypeError>("{}: a scalar is a copy, and cannot be written to; assign to an index of its array",

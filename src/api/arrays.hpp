@@ -29,10 +29,13 @@ graph::LayoutRef copy_layout(const graph::LayoutRef& source, DType dtype);
 /// The elements converted to a layout's dtype.
 Array cast(const Array& x, graph::LayoutRef layout);
 
-/// A ValueError unless an array can be written to.
+// These do not.
+
+/// An error unless an array can be written to.
 void check_writable(std::string_view operation, const graph::View& view);
 
-// These do not.
+/// Whether its elements are in memory, and not still a formula.
+bool is_stored(const Array& x);
 
 /// An axis counted from 0, given one that may count from the end.
 int normalize_axis(std::string_view operation, std::int64_t axis, int rank);
@@ -41,6 +44,9 @@ Dims normalize_axes(std::string_view operation, const Dims& axes, int rank);
 
 /// Like `broadcast_shapes`, but an error names `operation`.
 Shape broadcast(std::string_view operation, const Shape& a, const Shape& b);
+inline bool broadcasts_to(std::string_view operation, const Shape& from, const Shape& to) {
+  return from == to || broadcast(operation, from, to) == to;
+}
 
 /// `x` if it has that dtype, else converted as an operand is.
 Array as_dtype(const Array& x, DType dtype);

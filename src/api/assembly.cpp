@@ -1,20 +1,16 @@
 #include "api/arrays.hpp"
 #include "api/gather.hpp"
+#include "api/selection.hpp"
 #include "eval/placement.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold {
 namespace {
 
+using api::along;
+
 /// Each element of a fused join pays for a masked load of every piece.
 constexpr std::size_t most_fused_pieces = 4;
-
-/// `index` on one axis, and all of those before it.
-std::vector<Index> along(int axis, Index index) {
-  std::vector<Index> indices(axis, Slice{});
-  indices.push_back(index);
-  return indices;
-}
 
 /// The elements in one step along `axis`, if they are few and every piece is dense from there on; or 1.
 std::int64_t short_run(std::span<const Array> pieces, int axis) {
@@ -51,11 +47,6 @@ Array fused_join(std::span<const Array> pieces, int axis, const Shape& shape, De
   return joined;
 }
 
-bool is_stored(const Array& x) {
-  const graph::Lock lock;
-  return !x.view().storage->current->is_pending();
-}
-
 /// Whether masked loads of it cost less than a copy. Strided ones are gathers, and a mask has 32-bit lanes.
 bool masks_well(const Array& x) {
   return itemsize(x.dtype()) >= 4 && (x.shape().back() == 1 || x.strides().back() == itemsize(x.dtype()));
@@ -82,9 +73,9 @@ Array join(std::string_view name, std::vector<Array> pieces, std::int64_t given_
   const DType dtype = result_type(operands);
   std::erase_if(pieces, [](const Array& piece) { return piece.size() == 0; });
   const auto can_fuse = [&](const Array& piece) {
-    return always_fuses ||
-           (piece.dtype() == dtype &&
-            (piece.shape()[axis] == 1 ? axis == shape.size() - 1 : is_stored(piece) && masks_well(piece)));
+    return always_fuses || (piece.dtype() == dtype &&
+                            (piece.shape()[axis] == 1 ? axis == shape.size() - 1
+                                                      : api::is_stored(piece) && masks_well(piece)));
   };
   return api::as_one_operation(operands, [&] {
     if (pieces.size() >= 2 && pieces.size() <= most_fused_pieces && std::ranges::all_of(pieces, can_fuse))
@@ -249,6 +240,7 @@ std::vector<Array> meshgrid(const std::vector<Array>& vectors, bool is_cartesian
 Array diff(const Array& x, const DiffOptions& options) {
   const int axis = api::normalize_axis("diff", options.axis, x.ndim());
   if (options.n < 0) fail<ValueError>("diff: the order {} is negative", options.n);
+  if (options.n == 0) return x;
   Shape edge = x.shape();
   edge[axis] = 1;
   std::vector<Array> pieces;

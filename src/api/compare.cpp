@@ -14,22 +14,6 @@ double seconds_since(Clock::time_point start) {
   return std::chrono::duration<double>(Clock::now() - start).count();
 }
 
-/// The median of five batches of at least 5 ms.
-double steady_seconds(const std::function<void()>& call, Device device) {
-  std::array<double, 5> times{};
-  for (double& time : times) {
-    const Clock::time_point start = Clock::now();
-    int calls = 0;
-    for (int more = 1; seconds_since(start) < 5e-3; calls += more, more *= 2) {
-      for (int i = 0; i < more; ++i) call();
-      synchronize(device);
-    }
-    time = seconds_since(start) / calls;
-  }
-  std::ranges::sort(times);
-  return times[times.size() / 2];
-}
-
 Arrays copies_on(Device device, const Arrays& arrays) {
   Arrays copies;
   for (const Array& array : arrays) copies.push_back(asarray(array, {.device = device, .copy = true}));
@@ -52,6 +36,21 @@ std::int64_t count_differing(const Array& a, const Array& b) {
 }
 
 }  // namespace
+
+double detail::steady_seconds(const std::function<void()>& call, Device device) {
+  std::array<double, 5> times{};
+  for (double& time : times) {
+    const Clock::time_point start = Clock::now();
+    int calls = 0;
+    for (int more = 1; seconds_since(start) < 5e-3; calls += more, more *= 2) {
+      for (int i = 0; i < more; ++i) call();
+      synchronize(device);
+    }
+    time = seconds_since(start) / calls;
+  }
+  std::ranges::sort(times);
+  return times[times.size() / 2];
+}
 
 std::string detail::format_seconds(double seconds) {
   return seconds < 999.5e-6   ? std::format("{:.3g} us", seconds * 1e6)

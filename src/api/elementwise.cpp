@@ -99,8 +99,7 @@ void check_destination(std::string_view name, const graph::View& out, const Layo
   api::check_writable(name, out);
   if (kind(result.dtype) > kind(out.layout->dtype))
     fail<TypeError>("{}: cannot put a {} result into a {} array", name, result.dtype, out.layout->dtype);
-  if (result.shape != out.layout->shape &&
-      api::broadcast(name, result.shape, out.layout->shape) != out.layout->shape)
+  if (!api::broadcasts_to(name, result.shape, out.layout->shape))
     fail<ValueError>("{}: a result of shape {} does not fit a destination of shape {}", name, result.shape,
                      out.layout->shape);
   engine::common_device(name, device, out.device);

@@ -83,6 +83,12 @@ Array api::basic_view(const Array& x, std::span<const Index> indices) {
   return api::view_of(x, shape, strides, shift);
 }
 
+std::vector<Index> api::along(int axis, Index index) {
+  std::vector<Index> indices(axis, Slice{});
+  indices.push_back(std::move(index));
+  return indices;
+}
+
 Array api::without_leading_ones(const Array& source, int rank) {
   std::vector<Index> zeros;
   while (source.ndim() - std::ssize(zeros) > rank && source.shape()[std::ssize(zeros)] == 1)
@@ -114,7 +120,7 @@ void Array::assign(const Operand& source) const {
     return;
   }
   Array from = api::without_leading_ones(*source.array(), ndim());
-  if (from.shape() != shape() && api::broadcast("assign", from.shape(), shape()) != shape())
+  if (!api::broadcasts_to("assign", from.shape(), shape()))
     fail<ValueError>("assign: shape {} does not broadcast to {}", source.array()->shape(), shape());
   if (from.device() != device() && !engine::can_mix(from.device(), device()) &&
       !api::is_streamed(from, device()))

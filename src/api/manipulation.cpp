@@ -115,7 +115,7 @@ Array flip(const Array& x, const std::optional<Dims>& axes) {
 
 Array broadcast_to(const Array& x, const Shape& shape) {
   check_shape("broadcast_to", shape, x.dtype());
-  if (api::broadcast("broadcast_to", x.shape(), shape) != shape)
+  if (!api::broadcasts_to("broadcast_to", x.shape(), shape))
     fail<ValueError>("broadcast_to: shape {} does not broadcast to {}", x.shape(), shape);
   Array result = rearranged(x, shape, broadcast_strides(*x.view().layout, shape));
   result.view().is_read_only = true;

@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "api/print_elements.hpp"
+#include "api/selection.hpp"
 #include "core/fail.hpp"
 #include "twinfold/creation.hpp"
 
@@ -22,8 +23,7 @@ void copy_edges(const Array& edges, const Array& x, int axis = 0) {
   const std::int64_t extent = edges.shape()[axis];
   if (extent == x.shape()[axis]) return copy_edges(edges, x, axis + 1);
   for (const Slice end : {Slice{.stop = extent / 2}, Slice{.start = -extent / 2}}) {
-    std::vector<Index> indices(axis, Slice{});
-    indices.emplace_back(end);
+    const std::vector<Index> indices = api::along(axis, end);
     copy_edges(edges.index(indices), x.index(indices), axis + 1);
   }
 }

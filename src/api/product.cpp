@@ -13,9 +13,7 @@ namespace {
 /// The sum over `axes`, which are dropped, of the products of two arrays that broadcast together.
 Array sum_of_products(const Array& a, const Array& b, const Dims& axes) {
   const DType dtype = promote_types(a.dtype(), b.dtype());
-  const auto widen = [&](const Array& x) {
-    return api::as_dtype(api::as_dtype(x, dtype), api::accumulator_of(dtype));
-  };
+  const auto widen = [&](const Array& x) { return api::as_accumulated(x, dtype); };
   return api::as_one_operation({a, b}, [&] {
     const Array sums = api::reduce(widen(a) * widen(b), Operation::add, axes, /*in_c_order=*/true);
     return api::finish_reduction(api::as_dtype(sums, dtype), axes, false);

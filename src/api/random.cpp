@@ -73,7 +73,7 @@ Parameters prepare(std::string_view function, const Operand& first, const Operan
   };
   const Array a = to_array(first), b = to_array(second);
   const Shape least = api::broadcast(function, a.shape(), b.shape());
-  if (shape && api::broadcast(function, least, *shape) != *shape)
+  if (shape && !api::broadcasts_to(function, least, *shape))
     fail<ValueError>("{}: parameters of shape {} do not broadcast to {}", function, least, *shape);
   return {a, b, shape.value_or(least), options};
 }

@@ -34,6 +34,10 @@ Array reduce(const Array& x, Operation operation, const Dims& axes, bool in_c_or
   return result;
 }
 
+Array as_accumulated(const Array& x, DType dtype) {
+  return as_dtype(as_dtype(x, dtype), accumulator_of(dtype));
+}
+
 Array finish_reduction(const Array& reduced, const Dims& axes, bool keepdims) {
   Array result = squeeze(reduced, keepdims ? Dims{} : axes);
   result.view().is_scalar = result.ndim() == 0;

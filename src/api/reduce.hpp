@@ -17,6 +17,9 @@ Array finish_reduction(const Array& reduced, const Dims& axes, bool keepdims);
 /// Float16 is summed in float32.
 constexpr DType accumulator_of(DType dtype) { return dtype == float16 ? float32 : dtype; }
 
+/// `x` rounded to `dtype`, in the dtype in which that is summed.
+Array as_accumulated(const Array& x, DType dtype);
+
 /// NumPy widens the sums and products of integers to 64 bits.
 constexpr DType total_dtype(DType dtype) {
   return is_floating(dtype) ? dtype : is_unsigned(dtype) ? uint64 : int64;

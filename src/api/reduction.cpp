@@ -1,14 +1,11 @@
 #include "twinfold/reduction.hpp"
 
 #include <cmath>
-#include <limits>
 
 #include "api/arrays.hpp"
+#include "api/extremes.hpp"
 #include "api/reduce.hpp"
-#include "core/bits.hpp"
-#include "twinfold/creation.hpp"
 #include "twinfold/elementwise.hpp"
-#include "twinfold/manipulation.hpp"
 
 namespace twinfold {
 namespace {
@@ -37,21 +34,16 @@ class Axes {
     return count;
   }
 
-  Array reduce(const Array& x, Operation operation, bool in_c_order = false) const {
-    if (count() == 0 && (operation == Operation::minimum || operation == Operation::maximum))
-      fail<ValueError>("{}: axes {} of shape {} have no elements", name_, axes_, shape_);
-    return api::reduce(x, operation, axes_, in_c_order);
+  void check_has_elements() const {
+    if (count() == 0) fail<ValueError>("{}: axes {} of shape {} have no elements", name_, axes_, shape_);
+  }
+
+  Array reduce(const Array& x, Operation operation) const {
+    if (operation == Operation::minimum || operation == Operation::maximum) check_has_elements();
+    return api::reduce(x, operation, axes_);
   }
   Array sum(const Array& x) const { return reduce(x, Operation::add); }
   Array mean(const Array& x) const { return sum(x) / count(); }
-
-  /// Each element's number in C order over the axes, counted from the first or from the last.
-  Array positions(Device device, bool counts_down = false) const {
-    Shape shape = Shape::filled(shape_.size(), 1);
-    for (const std::int64_t axis : axes_) shape[axis] = shape_[axis];
-    const Array numbers = arange(count(), {.device = device});
-    return reshape(counts_down ? flip(numbers) : numbers, shape);
-  }
 
  private:
   std::string_view name_;
@@ -71,52 +63,19 @@ Array reduction(std::string_view name, const Array& x, const ReductionOptions& o
 Array fold(std::string_view name, const Array& x, const ReductionOptions& options, Operation operation,
            DType dtype) {
   return reduction(name, x, options, [&](const Axes& axes) {
-    return as_dtype(axes.reduce(as_dtype(as_dtype(x, dtype), accumulator_of(dtype)), operation), dtype);
+    return as_dtype(axes.reduce(api::as_accumulated(x, dtype), operation), dtype);
   });
 }
 
 DType real_dtype(const Array& x) { return is_floating(x.dtype()) ? x.dtype() : float64; }
-
-/// With the value's rank above and the position below, one greatest key of the given dtype holds both.
-Array position_by_keys(const Array& x, const Axes& axes, Operation operation, DType key) {
-  const Array ranks =
-      twinfold::apply(operation == Operation::maximum ? Operation::rank_upwards : Operation::rank_downwards,
-                      std::array<Operand, 1>{x});
-  const int shift = 8 * (itemsize(key) - itemsize(x.dtype())) - 1;
-  const Array keys =
-      as_dtype(ranks, key) << shift | as_dtype(axes.positions(x.device(), /*counts_down=*/true), key);
-  const Array greatest = as_dtype(axes.reduce(keys, Operation::maximum, /*in_c_order=*/true), int64);
-  return axes.count() - 1 - (greatest & ((std::int64_t{1} << shift) - 1));
-}
-
-/// Finds the extreme, and then the first element that is it. That takes two passes, but no wider lanes.
-Array position_by_search(const Array& x, const Axes& axes, Operation operation) {
-  const Array best = axes.reduce(x, operation);
-  const Array is_best =
-      is_floating(x.dtype()) ? (api::bits_of(x) == api::bits_of(best)) | isnan(x) : x == best;
-  const bool is_narrow = itemsize(x.dtype()) <= 4 && std::in_range<std::int32_t>(axes.count());
-  const Array positions = as_dtype(axes.positions(x.device()), is_narrow ? int32 : int64);
-  return as_dtype(
-      axes.reduce(where(is_best, positions, axes.count()), Operation::minimum, /*in_c_order=*/true), int64);
-}
 
 Array extreme_position(std::string_view name, const Array& x, const ReductionOptions& options,
                        Operation operation) {
   if (options.axis && options.axis->size() != 1)
     fail<TypeError>("{}: takes one axis, not {}", name, *options.axis);
   return reduction(name, x, options, [&](const Axes& axes) {
-    const int bytes = itemsize(x.dtype());
-    const int key_bits =
-        8 * bytes + static_cast<int>(std::bit_width(static_cast<std::uint64_t>(axes.count())));
-    if (key_bits < 32) return position_by_keys(x, axes, operation, int32);
-    // The second pass finds a short row in registers, or a small array in a CPU's cache.
-    constexpr std::int64_t longest_row = 1 << 14, cached_bytes = 4 << 20;
-    const bool rereads_cheaply =
-        (x.device().is_cpu() && x.size() * bytes <= cached_bytes) ||
-        (axes.list().size() == 1 && x.strides()[axes.list()[0]] == bytes && axes.count() <= longest_row);
-    return key_bits < 64 && !rereads_cheaply
-               ? position_by_keys(x, axes, operation, int64)
-               : position_by_search(as_dtype(x, accumulator_of(x.dtype())), axes, operation);
+    axes.check_has_elements();
+    return api::position_of_extreme(x, operation, axes.list());
   });
 }
 

@@ -2,7 +2,6 @@
 #include "api/arrays.hpp"
 #include "api/reduce.hpp"
 #include "twinfold/creation.hpp"
-#include "twinfold/elementwise.hpp"
 #include "twinfold/manipulation.hpp"
 #include "twinfold/reduction.hpp"
 
@@ -36,7 +35,7 @@ Array scan(std::string_view name, const Array& x, const ScanOptions& options, Op
     fail<ValueError>("{}: there is no initial value to include", name);
   const DType dtype = options.dtype.value_or(is_extreme ? x.dtype() : api::total_dtype(x.dtype()));
   return api::as_one_operation({x}, [&] {
-    const Array wide = api::as_dtype(api::as_dtype(x, dtype), api::accumulator_of(dtype));
+    const Array wide = api::as_accumulated(x, dtype);
     const Array totals = api::as_dtype(scan_axis(wide, operation, axis), dtype);
     return options.include_initial ? after_initial(totals, operation == Operation::multiply, axis) : totals;
   });

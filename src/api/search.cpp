@@ -1,9 +1,7 @@
-// Searching sorted vectors, and the set functions built on that and on sorting.
+// Searching sorted vectors, and `isin`.
 #include "api/arrays.hpp"
 #include "api/direct.hpp"
 #include "api/gather.hpp"
-#include "api/order.hpp"
-#include "api/scatter.hpp"
 #include "core/bits.hpp"
 #include "eval/placement.hpp"
 #include "kernel/bisection.hpp"
@@ -12,19 +10,16 @@
 namespace twinfold {
 namespace {
 
-using api::starts_of_runs;
-
 /// Up to this many candidates, comparing with each is quicker than sorting them.
 constexpr std::int64_t few_candidates = 32;
 /// Up to this many entries, a table stays within the 64 MiB of scratch that any call may take.
 constexpr std::int64_t longest_table = 1 << 23;
 
-/// A number becomes an array of the dtype that it and `other` promote to.
+/// A number becomes an array of its own dtype, as in NumPy, where `other` lives.
 Array beside(const Operand& x, const Operand& other) {
   if (x.array() != nullptr) return *x.array();
-  const Device device = other.array() != nullptr ? other.array()->device() : default_device();
-  const bool fits = other.array() == nullptr || is_floating(other.array()->dtype());
-  return full({}, x.scalar(), {fits ? result_type(std::array{x, other}) : x.scalar().dtype(), device});
+  return full({}, x.scalar(),
+              {x.scalar().dtype(), other.array() != nullptr ? other.array()->device() : default_device()});
 }
 
 /// Empty unless the candidates are integers that lie close enough together for a table of them all.
@@ -42,20 +37,7 @@ std::optional<Array> look_up(const Array& x, const Array& candidates) {
   return api::fetch(table, minimum(astype(x, uint64) - low, reach + 1)) != 0;
 }
 
-Unique runs_of(const Array& sorted, const Array& starts) {
-  const Array ends = concat({starts, full(1, sorted.size(), {.device = sorted.device()})});
-  return {.values = api::fetch(sorted, starts),
-          .indices = {},
-          .inverse_indices = {},
-          .counts = ends[Slice{1}] - starts};
-}
-
 }  // namespace
-
-Array api::starts_of_runs(const Array& sorted) {
-  if (sorted.size() == 0) return astype(sorted, bool_);
-  return (sorted != roll(sorted, 1)) | (arange(sorted.size(), {.device = sorted.device()}) == 0);
-}
 
 Array searchsorted(const Array& sorted, const Operand& values, Side side,
                    const std::optional<Array>& sorter) {
@@ -97,27 +79,6 @@ Array isin(const Operand& elements, const Operand& candidates) {
     const Array sorted = sort(all);
     return api::fetch(sorted, minimum(searchsorted(sorted, x), sorted.size() - 1)) == x;
   });
-}
-
-Array unique_values(const Array& x) {
-  const Array sorted = sort(reshape(x, -1));
-  return sorted[starts_of_runs(sorted)];
-}
-
-Unique unique_counts(const Array& x) {
-  const Array sorted = sort(reshape(x, -1));
-  return runs_of(sorted, flatnonzero(starts_of_runs(sorted)));
-}
-
-Unique unique_all(const Array& x) {
-  const Array flat = reshape(x, -1), order = argsort(flat), sorted = api::fetch(flat, order);
-  const Array is_start = starts_of_runs(sorted), starts = flatnonzero(is_start);
-  Unique unique = runs_of(sorted, starts);
-  unique.indices = api::fetch(order, starts);
-  const Array inverse = empty(flat.shape(), {int64, x.device()});
-  api::permute(inverse, order, cumulative_sum(is_start) - 1);
-  unique.inverse_indices = reshape(inverse, x.shape());
-  return unique;
 }
 
 }  // namespace twinfold

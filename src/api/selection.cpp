@@ -193,7 +193,7 @@ bool fill_by_mask(const Array& x, const Array& mask, const Array& source) {
   if (rest < 0 || source.ndim() > rest || mask.size() == 0) return false;
   check_mask(mask, x.shape(), 0);
   const Shape rest_shape = from_axis(x.shape(), mask.ndim());
-  if (broadcast("assign", source.shape(), rest_shape) != rest_shape) return false;
+  if (!broadcasts_to("assign", source.shape(), rest_shape)) return false;
   x.assign(where(expand_dims(near(x, mask), axis_range(mask.ndim(), x.ndim())), source, x));
   return true;
 }
@@ -239,7 +239,7 @@ void write_selection(const Array& x, std::span<const Index> indices, const Opera
     const Selection selection(x, indices);
     const Shape shape = selection.shape();
     const Array fitted = without_extra_axes(values, shape.size());
-    if (broadcast("assign", fitted.shape(), shape) != shape)
+    if (!broadcasts_to("assign", fitted.shape(), shape))
       fail<ValueError>("assign: shape {} does not broadcast to {}", values.shape(), shape);
     if (element_count(shape) == 0) return x;
 

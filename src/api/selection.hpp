@@ -8,6 +8,9 @@ namespace twinfold::api {
 /// The view that indices without arrays give, even of a single element.
 Array basic_view(const Array& x, std::span<const Index> indices);
 
+/// `index` on one axis, and all of those before it.
+std::vector<Index> along(int axis, Index index);
+
 /// NumPy lets the source of an assignment have extra leading axes of length 1.
 Array without_leading_ones(const Array& source, int rank);
 

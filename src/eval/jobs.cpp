@@ -10,7 +10,6 @@
 #include <system_error>
 
 #include "core/blocking.hpp"
-#include "core/fail.hpp"
 #include "graph/lock.hpp"
 #include "graph/storage.hpp"
 #include "runtime/background.hpp"
@@ -208,8 +207,6 @@ bool Submission::wants(const plan::Plan& plan, std::span<const Use> uses) {
 
 Work& Submission::add(Work work, std::vector<Use> uses, std::span<const Use> stores) {
   std::vector<Job::Obstacle> obstacles = obstacles_to(uses);
-  for (const graph::Ref<graph::Node>& result : work.results)
-    if (!result->is_pending()) uses.push_back(use_of(*result, true));
   uses.append_range(stores);
   const auto job = std::make_shared<Job>(std::move(work), std::move(uses), std::move(obstacles));
   // A job in only one of the lists would be waited for and never run.

@@ -1,6 +1,5 @@
 // Compiling a raw module with the system's C++ compiler.
 
-#include <cstring>
 #include <format>
 
 #include "codegen/codegen.hpp"
@@ -8,6 +7,7 @@
 #include "raw/host_function.hpp"
 #include "raw/prelude.hpp"
 #include "raw/process.hpp"
+#include "raw/words.hpp"
 #include "runtime/settings.hpp"
 
 namespace twinfold::raw {
@@ -15,23 +15,33 @@ namespace {
 
 /// Turns each `extern __shared__ T name[]...;` into a pointer to the dynamic shared memory, on the same
 /// lines.
-std::string rewrite_dynamic_shared(std::string text) {
-  constexpr std::string_view keyword = "extern", space = " \t\r\n";
-  for (std::size_t at = text.find(keyword); at != std::string::npos; at = text.find(keyword, at + 1)) {
-    const std::size_t end = text.find_first_of(";{(\"", at),
-                      shared = std::string_view(text).substr(0, end).find("__shared__", at);
-    if (shared == std::string::npos) continue;
-    const std::size_t open = text.find('[', shared), close = text.find(']', open),
-                      stop = text.find(';', shared);
-    if (close > stop || stop == std::string::npos) continue;
-    const std::size_t name = text.find_last_of(" \t\r\n*", text.find_last_not_of(space, open - 1)) + 1;
-    text.insert(stop, " = twinfold_raw::DynamicShared()");
-    text.replace(open, close + 1 - open, ")");
-    text.insert(name, "(*const ");
-    text.erase(shared, std::strlen("__shared__"));
-    text.replace(at, keyword.size(), "thread_local");
+std::string rewrite_dynamic_shared(std::string_view text) {
+  constexpr std::string_view keyword = "extern", qualifier = "__shared__", space = " \t\r\n";
+  constexpr auto nowhere = std::string_view::npos;
+  const std::string blanked = code_only(text);
+  const std::string_view code = blanked;
+  std::string rewritten;
+  std::size_t done = 0;
+  const auto replace = [&](std::size_t at, std::size_t length, std::string_view with) {
+    rewritten.append(text.substr(done, at - done)).append(with);
+    done = at + length;
+  };
+  for (std::size_t at = find_word(code, keyword); at != nowhere;
+       at = find_word(code, keyword, std::max(at + 1, done))) {
+    const std::size_t shared = find_word(code.substr(0, code.find_first_of(";{(\"", at)), qualifier, at);
+    if (shared == nowhere) continue;
+    const std::size_t stop = code.find(';', shared), open = code.substr(0, stop).find('[', shared);
+    if (stop == nowhere || open == nowhere) continue;
+    const std::size_t close = code.find_first_not_of(space, open + 1);
+    const std::size_t name = last_word(code.substr(0, open)).data() - code.data();
+    if (code[close] != ']' || name == shared) continue;
+    replace(at, keyword.size(), "thread_local");
+    replace(shared, qualifier.size(), "");
+    replace(name, 0, "(*const ");
+    replace(open, close + 1 - open, ")");
+    replace(stop, 0, " = twinfold_raw::DynamicShared()");
   }
-  return text;
+  return rewritten.append(text.substr(done));
 }
 
 std::vector<std::string> flags_for(const Source& source, bool checks) {

@@ -2,16 +2,10 @@
 
 #include <format>
 
+#include "raw/words.hpp"
+
 namespace twinfold::raw {
 namespace {
-
-constexpr std::string_view word_characters =
-    "_0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
-
-std::string_view last_word(std::string_view text) {
-  text = text.substr(0, text.find_last_of(word_characters) + 1);
-  return text.substr(text.find_last_not_of(word_characters) + 1);
-}
 
 std::vector<std::string_view> parameter_names(std::string_view source, std::string_view kernel) {
   constexpr auto nowhere = std::string_view::npos;
@@ -40,7 +34,8 @@ Parameter decode_parameter(int code) {
 }
 
 void label_parameters(std::string_view source, std::string_view kernel, std::span<Parameter> parameters) {
-  const auto names = parameter_names(source, last_word(kernel.substr(0, kernel.find('<'))));
+  const std::string code = code_only(source);
+  const auto names = parameter_names(code, last_word(kernel.substr(0, kernel.find('<'))));
   for (std::size_t i = 0; i < parameters.size(); ++i)
     parameters[i].label = std::format(
         "parameter {}{}", i + 1, names.size() == parameters.size() ? std::format(" ({})", names[i]) : "");

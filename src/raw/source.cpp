@@ -5,6 +5,7 @@
 #include <format>
 
 #include "core/fail.hpp"
+#include "raw/words.hpp"
 #include "runtime/compile.hpp"
 
 namespace twinfold::raw {
@@ -12,11 +13,13 @@ namespace {
 
 constexpr std::size_t most_source_bytes = 16 << 20;
 
+/// A macro may name such a file.
 bool includes_own_files(std::string_view text) {
-  for (std::size_t at = text.find("include"); at != std::string_view::npos;
-       at = text.find("include", at + 1)) {
-    const std::string_view rest = text.substr(std::min(text.find_first_not_of(" \t", at + 7), text.size()));
-    if (rest.starts_with('"') || rest.starts_with("</")) return true;
+  const std::string code = code_only(text);
+  for (std::size_t at = find_word(code, "include"); at != std::string::npos;
+       at = find_word(code, "include", at + 1)) {
+    const std::size_t name = std::min(code.find_first_not_of(" \t", at + 7), code.size());
+    if (!text.substr(name).starts_with('<') || text.substr(name).starts_with("</")) return true;
   }
   return false;
 }
@@ -80,10 +83,9 @@ Source::Source(std::string text, std::vector<std::string> options) : text_(std::
 }
 
 std::optional<std::string_view> Source::option(std::string_view name) const {
-  const auto last =
-      std::find_if(options_.rbegin(), options_.rend(), [&](const Option& each) { return each.name == name; });
-  if (last == options_.rend()) return {};
-  return last->value;
+  const auto from_last = std::ranges::find_last(options_, name, &Option::name);
+  if (from_last.empty()) return {};
+  return from_last.front().value;
 }
 
 bool Source::contracts() const {

@@ -11,6 +11,7 @@
 #include "runtime/locks.hpp"
 #include "runtime/pool.hpp"
 #include "runtime/settings.hpp"
+#include "twinfold/memory.hpp"
 
 namespace twinfold::runtime {
 namespace {
@@ -110,6 +111,12 @@ Device default_device() {
     }
   }();
   return chosen;
+}
+
+Device detail::gpu_of(std::uintptr_t address) {
+  const Blocking blocking;
+  const auto lock = hold(runtime::Lock::devices);
+  return runtime::cuda::gpu_of(address);
 }
 
 std::string describe(Device device) { return runtime::backend(device).description(); }

@@ -308,6 +308,19 @@ def test_searches_compare_signed_and_unsigned_integers_exactly(device):
         assert host(tw.isin(y, x)).tolist() == [v in exact for v in values.tolist()]
 
 
+def test_searches_do_not_round_a_python_number(device):
+    values = np.array([0.1, 2**24], "float32")
+    x = put(values, device)
+    for number in 0.1, 2**24 + 1:
+        assert host(tw.isin(x, number)).tolist() == np.isin(values, number).tolist() == [False, False]
+        for side in "left", "right":
+            assert int(tw.searchsorted(x, number, side=side)) == np.searchsorted(values, number, side=side)
+
+
+def test_a_difference_of_order_zero_adds_no_ends(device):
+    assert host(tw.diff(tw.asarray([1, 2], device=device), n=0, prepend=0)).tolist() == [1, 2]
+
+
 def test_an_indexed_write_drops_the_leading_axes_that_add_no_elements(device):
     empty, x = tw.zeros((0, 2), device=device), tw.zeros(3, device=device)
     empty[:, [0, 1]] = tw.zeros((2, 0, 1), device=device)

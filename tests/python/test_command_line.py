@@ -135,6 +135,16 @@ def test_compare_counts_differences_and_leaves_its_inputs_alone(gpu):
     assert tw.compare(tw.sqrt, x).numpy_seconds is None
 
 
+def test_compare_finds_arrays_in_containers(gpu):
+    def bump(arrays):
+        arrays["xs"][0] += 1
+
+    x = np.zeros(3)
+    comparison = tw.compare(bump, {"xs": [x]})
+    assert (comparison.agrees, comparison.largest_difference, x.tolist()) == (True, 0, [0, 0, 0])
+    assert comparison.devices[-1].bytes_per_second > 0
+
+
 def test_info_says_why_there_is_no_gpu():
     text = run_python("from twinfold._cli import main; main(['info'])", CUDA_VISIBLE_DEVICES="")
     assert "vector width" in text

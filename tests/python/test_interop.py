@@ -242,3 +242,15 @@ def test_gpu_memory_of_another_context_is_refused_with_the_remedy(real_gpu):
         print("refused")
     """
     assert run_python(source) == "refused"
+
+
+def test_the_other_byte_order_is_made_by_numpy_or_refused():
+    values = np.array([1, 2], "int32")
+    assert np.astype(tw.asarray(values), ">i4").tobytes() == values.astype(">i4").tobytes()
+    assert tw.asarray(values).astype(">i4").tobytes() == values.astype(">i4").tobytes()
+    with pytest.raises(tw.UnsupportedError, match=">i4"):
+        tw.zeros(2, ">i4")
+
+
+def test_another_shape_like_an_array_takes_no_memory():
+    assert tw.ones_like(np.ones(1), shape=(10**6, 10**6))[5, 5] == 1

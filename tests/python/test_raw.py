@@ -245,6 +245,28 @@ def test_static_and_dynamic_shared_memory_may_pass_48_kib_together(place):
     assert x[0] == 3
 
 
+@pytest.mark.parametrize(
+    "before",
+    [
+        "// kept off external memory",
+        "// extern \\\n extern __shared__ float c[];",
+        "/* not extern */",
+        "int n = 1'000; char quote = '\"'; // extern",
+        'const char* url = "a://b"; const char* s = R"x(")/*)x"; // extern',
+        "#define LINKAGE extern",
+    ],
+)
+def test_only_what_is_declared_extern_is_dynamic_shared_memory(before, place):
+    source = f"""__global__ void k(float* x) {{
+          {before}
+          __shared__ float a[4]; extern /* sized; at launch */ __shared__ float b[ /* (n) */ ];
+          a[0] = 1; b[0] = 2; __syncthreads(); *x = a[0];
+        }}"""
+    x = np.zeros((), "float32")
+    tw.RawModule(source).get_function("k")(x, block=1, shared=16, **place)
+    assert x == 1
+
+
 FAULTY = """
 __global__ void same_place(float* y, const float* x) { y[1] = x[threadIdx.x]; }
 __global__ void past_the_end(float* y, const float* x) { y[threadIdx.x] = x[threadIdx.x + 1]; }

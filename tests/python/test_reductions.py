@@ -243,6 +243,25 @@ def test_positions_of_extremes_where_their_method_changes(dtype, count, device):
         assert (int(tw.argmax(x)), int(tw.argmin(x))) == (place, count - 1 - place)
 
 
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "float16", "float32", ">f8"])
+@pytest.mark.parametrize("shape", [(70_001,), (2**16,), (6, 20_011), (2**23 + 5,), (431, 20_011)], ids=str)
+def test_the_first_extreme_is_found_in_any_block(dtype, shape, device):
+    if is_simulated(device):
+        pytest.skip("a GPU takes blocks only of arrays that would take minutes to interpret")
+    length, is_float = shape[-1], np.dtype(dtype).kind == "f"
+    for places in (0, length - 1), (1023, 1024), (1024, 5000), (length - 300, length - 2), (length - 1,):
+        for common, rare, name in [(0, 1, "argmax"), (1, 0, "argmin")] + is_float * [
+            (-0.0, 0.0, "argmax"),
+            (-np.inf, -np.nan, "argmin"),
+        ]:
+            values = np.full(shape, common, dtype)
+            values[..., list(places)] = rare
+            x, find = put(values, device), getattr(tw, name)
+            assert np.all(host(find(x, axis=-1)) == places[0])
+            assert np.all(host(find(x.T, axis=0)) == places[0])
+            assert int(find(x)) == places[0]
+
+
 @pytest.mark.parametrize("shape", [(67, 16384), (259, 8191), (70_001, 300)], ids=str)
 def test_a_normal_product_whose_stack_fills_registers_and_scratch(shape, gpu):
     a, x = data(1, (min(shape[0], 67) if is_simulated(gpu) else shape[0], shape[1])), data(2, shape[1])

@@ -15,6 +15,7 @@ class Context {
   ~Context();
 
   const Driver& driver() const { return driver_; }
+  ContextHandle handle() const { return handle_; }
   DeviceHandle device_handle() const { return device_handle_; }
 
   /// Makes a context the thread's current one, and afterwards leaves the thread as it found it.

@@ -198,6 +198,22 @@ bool is_usable(int index) {
   return !driver.is_lost_to_fork() && compute_capability(driver, index) >= oldest_compute_capability;
 }
 
+Device gpu_of(std::uintptr_t address) {
+  const auto& [driver, problem] = installation();
+  if (driver == nullptr) fail<DeviceError>("CUDA memory cannot be used: {}", problem);
+  check_not_forked(*driver, Device::cuda());
+  int index = 0;
+  ContextHandle owner = nullptr;
+  driver->pointer_get_attribute(&index, PointerAttribute::device_ordinal, address);
+  driver->pointer_get_attribute(static_cast<void*>(&owner), PointerAttribute::context, address);
+  // Memory from a stream-ordered pool belongs to no context.
+  if (owner != nullptr && owner != Context(*driver, Device::cuda(index)).handle())
+    throw DeviceError(
+        "this memory belongs to a CUDA context other than the primary one, which Twinfold uses; "
+        "with PyCUDA, import pycuda.autoprimaryctx in place of pycuda.autoinit");
+  return Device::cuda(index);
+}
+
 std::unique_ptr<Backend> make_backend(Device device) {
   const auto& [driver, problem] = installation();
   if (driver == nullptr) fail<DeviceError>("{} cannot be used: {}", device, problem);

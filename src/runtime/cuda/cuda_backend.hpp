@@ -11,6 +11,9 @@ int gpu_count();
 /// Whether one of those is new enough, and has not been lost in a fork. Starts no context.
 bool is_usable(int index);
 
+/// See `detail::gpu_of`.
+Device gpu_of(std::uintptr_t address);
+
 /// A GPU that cannot be used is a DeviceError that says why.
 std::unique_ptr<Backend> make_backend(Device device);
 

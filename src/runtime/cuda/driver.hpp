@@ -19,6 +19,7 @@ enum class DeviceAttribute : int {
   max_shared_bytes = 97,
 };
 enum class FunctionAttribute : int { max_threads = 0, static_shared_bytes = 1, max_dynamic_shared_bytes = 8 };
+enum class PointerAttribute : int { context = 1, device_ordinal = 9 };
 enum class JitOption : int { error_log = 5, error_log_bytes = 6 };
 enum class StreamFlags : unsigned { non_blocking = 1 };
 enum class EventFlags : unsigned { without_timing = 2 };
@@ -113,6 +114,7 @@ class Driver {
   Call<DevicePointer*, std::size_t, AttachFlags> managed_allocate{this, "cuMemAllocManaged"};
   Call<void**, std::size_t> pinned_allocate{this, "cuMemAllocHost_v2"};
   Call<void*> pinned_free{this, "cuMemFreeHost"};
+  Call<void*, PointerAttribute, DevicePointer> pointer_get_attribute{this, "cuPointerGetAttribute"};
   Call<DevicePointer, const void*, std::size_t, StreamHandle> start_copy_to_device{this,
                                                                                    "cuMemcpyHtoDAsync_v2"};
   Call<void*, DevicePointer, std::size_t, StreamHandle> start_copy_to_host{this, "cuMemcpyDtoHAsync_v2"};
