@@ -80,8 +80,7 @@ bool suits_blocks(const Array& x, int axis) {
   return x.size() >= (is_on_cpu ? least_for_blocks_on_cpu : least_for_blocks_on_gpu) &&
          length >= (is_on_cpu ? fewest_blocks * block_length(length, x.dtype()) : longest_row + 1) &&
          x.strides()[axis] == itemsize(x.dtype()) && x.ndim() < max_rank && is_stored(x) && is_aligned(x) &&
-         (!is_on_cpu || engine::route().placement == Placement() ||
-          engine::route().placement == Placement(cpu));
+         (!is_on_cpu || engine::runs_on_cpu(cpu));
 }
 
 }  // namespace

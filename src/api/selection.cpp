@@ -45,12 +45,33 @@ std::uint64_t greatest_as_unsigned(const Array& wide) {
   return std::ranges::max(all, {}, [](std::int64_t each) { return static_cast<std::uint64_t>(each); });
 }
 
+/// Whether computing an element takes more than `budget`, which is used up on the way.
+bool costs_more(graph::Node& node, int& budget) {
+  if (!node.is_pending() || node.form == graph::Form::reduce) return false;
+  budget -= node.form == graph::Form::apply ? std::max<int>(info(node.operation).cost, 1) : 1;
+  return budget < 0 ||
+         std::ranges::any_of(
+             node.used_inputs(),
+             [&](const graph::Input& input) { return input.node && costs_more(*input.node, budget); });
+}
+
+/// Positions are computed for the check, and again for their use. On a CPU, storing them may cost less.
+void store_if_costly(const Array& wide) {
+  constexpr std::int64_t most_stored = 1 << 22;
+  int budget = 16;
+  const graph::Lock lock;
+  graph::Node& node = *wide.view().storage->current;
+  if (engine::runs_on_cpu(wide.device()) && node.layout->size <= most_stored && costs_more(node, budget))
+    eval(wide);
+}
+
 /// The positions as int64, counted from 0. It waits for them, to check them.
 Array checked(const Array& positions, std::int64_t length, int axis) {
   if (!is_integer(positions.dtype()))
     fail<IndexError>("index: an array of indices must hold integers or bools, not {}", positions.dtype());
   if (positions.size() == 0) return as_dtype(positions, int64);
   Array wide = as_dtype(positions, int64);
+  store_if_costly(wide);
   // Seen as unsigned, negative positions are large, so the usual case takes one pass.
   if (greatest_as_unsigned(wide) < static_cast<std::uint64_t>(length)) return wide;
   const Array lowest = min(positions), highest = max(positions);

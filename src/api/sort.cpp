@@ -131,6 +131,17 @@ Array sort_long_rows(const Array& x, bool descending, bool wants_positions) {
   return reshape(wants_positions ? api::as_dtype(sorter.payload, int64) : sorter.keys, x.shape());
 }
 
+bool has_short_rows(const Array& x, bool wants_positions) {
+  const std::int64_t length = x.shape().back();
+  if (!x.device().is_cpu()) return length <= kernel::longest_ranked_row(x.dtype());
+  if (length > kernel::longest_network_row(x.dtype(), wants_positions, runtime::backend(cpu).machine()))
+    return false;
+  if (length < least_surveyed || !is_integer(x.dtype()) || itemsize(x.dtype()) < 4) return true;
+  // Small numbers take so few radix passes that those are quicker.
+  const auto [low, high] = varying_bits(reshape(x, {-1, length}));
+  return high - low > 2 * itemsize(x.dtype());
+}
+
 Array sort(std::string_view name, const Array& x, const SortOptions& options, bool wants_positions) {
   const int axis = api::normalize_axis(name, options.axis, x.ndim());
   if (x.size() == 0) return empty(x.shape(), {wants_positions ? int64 : x.dtype(), x.device()});
@@ -139,11 +150,7 @@ Array sort(std::string_view name, const Array& x, const SortOptions& options, bo
   };
   const graph::Lock lock;
   const Array rows = api::steady(api::with_plain_bools(moved(x, axis, x.ndim() - 1)), x.dtype());
-  const std::int64_t longest_short_row =
-      x.device().is_cpu()
-          ? kernel::longest_network_row(x.dtype(), wants_positions, runtime::backend(cpu).machine())
-          : kernel::longest_ranked_row(x.dtype());
-  const auto sort_rows = x.shape()[axis] <= longest_short_row ? sort_short_rows : sort_long_rows;
+  const auto sort_rows = has_short_rows(rows, wants_positions) ? sort_short_rows : sort_long_rows;
   return moved(sort_rows(rows, options.descending, wants_positions), x.ndim() - 1, axis);
 }
 

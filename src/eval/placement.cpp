@@ -9,6 +9,11 @@ Route& route() {
   return current;
 }
 
+bool runs_on_cpu(Device device) {
+  const Placement& placement = route().placement;
+  return device.is_cpu() && !placement.is_automatic && placement.device.value_or(cpu).is_cpu();
+}
+
 bool can_mix(Device a, Device b) {
   return (a.is_cpu() && route().may_use(b)) || (b.is_cpu() && route().may_use(a));
 }

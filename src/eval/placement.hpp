@@ -19,6 +19,9 @@ struct Route {
 };
 Route& route();
 
+/// Whether work on arrays of this device is sure to run on the CPU.
+bool runs_on_cpu(Device device);
+
 /// Whether arrays on two different devices may meet in one operation: on the host, and on the route.
 bool can_mix(Device a, Device b);
 

@@ -187,8 +187,11 @@ class NetworkSchedule {
 }  // namespace
 
 std::int64_t longest_network_row(DType dtype, bool wants_positions, const Machine& machine) {
-  const auto& limits = wants_positions ? cpu_tuning.network_rows_with_positions : cpu_tuning.network_rows;
-  return std::min(std::int64_t{limits[floor_log2(itemsize(dtype))]} * machine.vector_bytes / 64, longest_row);
+  const int size = floor_log2(itemsize(dtype));
+  if (wants_positions) return cpu_tuning.network_rows_with_positions[size] * machine.vector_bytes / 64;
+  const auto& limits =
+      machine.vector_bytes < 64 ? cpu_tuning.network_rows_without_avx512 : cpu_tuning.network_rows;
+  return std::min<std::int64_t>(limits[size], longest_row);
 }
 
 NetworkSort network_sort_for(DType dtype, bool wants_positions, std::int64_t length, const Machine& machine) {

@@ -27,18 +27,6 @@ Value swap_bytes(Value x) { return bitcast(byte_swap(bitcast(x, unsigned_like(x.
 
 Value both(Value a, Value b) { return a && b ? a & b : a ? a : b; }
 
-/// For a mask that is seldom mixed. Masked loads are slow, above all where they leave out unmapped pages.
-Value load_mostly_uniform(ir::Type type, const ir::Access& access) {
-  ir::Builder& builder = access.address.builder();
-  const ir::Variable values(builder.constant(type.dtype, 0, type.lanes));
-  builder.when(any_lane(access.mask), [&] {
-    builder.when(
-        any_lane(~access.mask), [&] { values.set(load_values(type, access)); },
-        [&] { values.set(load_values(type, {access.address, access.alignment})); }, ir::Likelihood::rare);
-  });
-  return values.get();
-}
-
 /// Every `step`-th element from an address on. Nothing beyond the first and the last is read.
 Value load_spaced(ir::Type type, Value address, int step) {
   const int bytes = itemsize(type.dtype), length = std::abs(step),
@@ -220,14 +208,25 @@ Value Tile::load(const Cursor& cursor) const {
   return operand.byte_swapped ? swap_bytes(values) : values;
 }
 
-Value Tile::fetch(Cursor cursor, Spread to, Value detour, Spread from) const {
+Value Tile::fetch(const Cursor& cursor, Spread to, Value detour, Spread from) const {
+  if (detour.dtype() != bool_ || (tiling_.is_gpu && from != Spread{}))
+    return fetch_lanes(cursor, to, detour, from);
+  // A mask is seldom mixed, and a CPU's masked loads are slow, above all where they leave out unmapped pages.
+  ir::Builder& builder = detour.builder();
+  const ir::Variable loaded(builder.constant(cursor.operand.dtype, 0, lanes(to)));
+  const auto load_all = [&] { loaded.set(widen(load(cursor), spread_of(cursor.operand), to)); };
+  const auto load_some = [&] { loaded.set(fetch_lanes(cursor, to, detour, from)); };
+  if (detour.lanes() == 1)
+    builder.when(detour, load_all);
+  else
+    builder.when(any_lane(detour),
+                 [&] { builder.when(any_lane(~detour), load_some, load_all, ir::Likelihood::rare); });
+  return loaded.get();
+}
+
+Value Tile::fetch_lanes(Cursor cursor, Spread to, Value detour, Spread from) const {
   Operand& operand = cursor.operand;
   const bool is_mask = detour.dtype() == bool_;
-  if (is_mask && from == Spread{}) {
-    const ir::Variable loaded(detour.builder().constant(operand.dtype, 0, lanes(to)));
-    detour.builder().when(detour, [&] { loaded.set(widen(load(cursor), spread_of(operand), to)); });
-    return loaded.get();
-  }
   Value values;
   if (operand.column == Stride::unit && (is_mask || !from.by_column)) {
     operand.row = Stride::any;
@@ -239,9 +238,7 @@ Value Tile::fetch(Cursor cursor, Spread to, Value detour, Spread from) const {
         run.mask = both(run.mask, slice(detour, number * run.lanes, run.lanes));
       else
         run.address = run.address + slice(detour, number / tiling_.runs, 1);
-      const ir::Type type{operand.dtype, run.lanes};
-      parts.push_back(is_mask && !tiling_.is_gpu ? load_mostly_uniform(type, access(operand, run))
-                                                 : load_values(type, access(operand, run)));
+      parts.push_back(load_values({operand.dtype, run.lanes}, access(operand, run)));
     }
     values = concatenate(parts);
   } else {

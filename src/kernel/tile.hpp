@@ -57,7 +57,7 @@ class Tile {
   /// An element's components are in adjacent lanes.
   ir::Value load(const Cursor& cursor) const;
   /// Loads with the spread `to`, where `detour` has the bytes by which to move each element, or a mask.
-  ir::Value fetch(Cursor cursor, Spread to, ir::Value detour, Spread from) const;
+  ir::Value fetch(const Cursor& cursor, Spread to, ir::Value detour, Spread from) const;
   /// Only threads for which `guard` holds store, if it is given.
   void store(const Cursor& cursor, ir::Value values, bool streams, ir::Value guard = {}) const;
   /// The address of each element, wrapped into an integer dtype.
@@ -75,6 +75,8 @@ class Tile {
     ir::Value mask;
   };
 
+  /// `fetch` for any detour.
+  ir::Value fetch_lanes(Cursor cursor, Spread to, ir::Value detour, Spread from) const;
   /// How far a run starts from the tile's first column.
   int run_offset(int run) const;
   /// These masks have a lane for each component.

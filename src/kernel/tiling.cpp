@@ -10,7 +10,7 @@ namespace {
 
 Profile profile_of(const Nest& nest) {
   Profile profile;
-  std::vector<bool> has_memory(nest.operands.size(), true);
+  std::vector<bool> has_memory(nest.operands.size(), true), is_masked(nest.operands.size());
   std::vector<bool> by_column;
   for (const Term& term : nest.terms) {
     const auto is_by_column = [&](int input) { return input != Term::none && by_column[input]; };
@@ -25,6 +25,7 @@ Profile profile_of(const Nest& nest) {
     if (term.kind == Term::Kind::fetch ||
         (term.kind == Term::Kind::load && nest.operands[term.source].column != Stride::zero))
       profile.loaded_bytes += itemsize(term.dtype);
+    if (term.kind == Term::Kind::fetch) is_masked[term.source] = nest.terms[term.inputs[0]].dtype == bool_;
     if (term.kind == Term::Kind::position) has_memory[term.source] = false;
     if (term.kind == Term::Kind::fetch && nest.operands[term.source].column == Stride::zero) {
       ++profile.strided;
@@ -39,7 +40,8 @@ Profile profile_of(const Nest& nest) {
       ++profile.strided;
       profile.scattered += operand.is_transposed() ? 0 : 1;
     }
-    profile.bytes += operand.element_bytes();
+    // A piece of a join is read for only a part of the result.
+    if (has_memory[i]) profile.bytes += is_masked[i] ? operand.element_bytes() / 2 : operand.element_bytes();
     profile.widest_operand = std::max(profile.widest_operand, itemsize(operand.dtype));
     profile.transposes |= operand.is_transposed();
   }
@@ -78,6 +80,11 @@ int narrow_limit_with_gaps(const Machine& machine) {
 std::int64_t widest_fused_row(int widest_itemsize, const Machine& machine) {
   if (!machine.is_gpu) return cpu_tuning.widest_fused_row;
   return std::int64_t{gpu_tuning.largest_team} * gpu_tuning.reduction_bytes / std::max(widest_itemsize, 4);
+}
+
+bool prefers_second_pass(std::int64_t rows, std::int64_t block_rows, const Machine& machine) {
+  return !machine.is_gpu && block_rows <= cpu_tuning.small_block_rows &&
+         rows / block_rows >= cpu_tuning.many_small_blocks;
 }
 
 bool prefers_whole_rows(std::int64_t rows, std::int64_t columns, const Machine& machine) {

@@ -106,6 +106,8 @@ int narrow_limit(const Machine& machine);
 int narrow_limit_with_gaps(const Machine& machine);
 /// The longest row that one team can both reduce along and reduce down.
 std::int64_t widest_fused_row(int widest_itemsize, const Machine& machine);
+/// Whether the results of so many rows are better stored than reduced at once, in blocks of that length.
+bool prefers_second_pass(std::int64_t rows, std::int64_t block_rows, const Machine& machine);
 /// Whether the machine is kept busy enough with one team for each row.
 bool prefers_whole_rows(std::int64_t rows, std::int64_t columns, const Machine& machine);
 

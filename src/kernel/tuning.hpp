@@ -28,6 +28,10 @@ struct CpuTuning {
   /// Columns in a segment that is reduced down the rows, so that the hot end of its stack stays in L1 and L2.
   int column_segment = 4096;
   int stack_levels = 12;
+  /// Each block of a reduction takes 20 ns to start and end. With AVX2, the sums of 23,000 blocks of 5 x 6
+  /// take 167 us in one pass and 80 us in two; with gaps between the rows, 440 us and 88 us.
+  int small_block_rows = 32;
+  int many_small_blocks = 128;
   /// In an item that the next ones read again, so that it stays in L2.
   int reused_elements = 1 << 14;
   /// The row sums of 100003 x 1001 take 12.3 ms with this, 13.5 ms with none and 13.0 ms with twice as much.
@@ -64,6 +68,9 @@ struct CpuTuning {
   /// passes. An element of a row of 2,000 takes 1.5 ns against 8.3 ns, and with positions 7.2 ns against 9.4
   /// ns.
   std::array<int, 4> network_rows{2048, 1 << 15, 1 << 17, 1 << 17};
+  /// AVX2 has no minimum of 8-byte lanes: an element of a row of 5,000 takes 19 ns, against 14 ns by radix.
+  std::array<int, 4> network_rows_without_avx512{1024, 1 << 14, 1 << 14, 2048};
+  /// These are halved without AVX-512.
   std::array<int, 4> network_rows_with_positions{128, 512, 2048, 2048};
 };
 

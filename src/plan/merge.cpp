@@ -52,7 +52,14 @@ std::optional<int> read_within(Sweep& sweep, const Read& read, const Term& load,
   return term != none ? term : sweep.add_from(read, load, moved);
 }
 
+/// Whether `single` would reduce the results of the sweep's rows in many small blocks.
+bool reduces_few_rows(const Sweep& single, const Sweep& sweep, const Machine& machine) {
+  return sweep.outer_axis == none && single.outer_axis != none && single.shape != sweep.shape &&
+         kernel::prefers_second_pass(element_count(single.shape), single.shape[single.outer_axis], machine);
+}
+
 std::optional<Sweep> append(Sweep sweep, Sweep single, const Machine& machine) {
+  if (reduces_few_rows(single, sweep, machine)) return {};
   if (!align(single, sweep) || !take_axis(sweep.inner_axis, single.inner_axis) ||
       !take_axis(sweep.outer_axis, single.outer_axis))
     return {};

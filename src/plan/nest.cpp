@@ -143,7 +143,7 @@ class NestBuilder {
   std::int8_t short_step(const Reference& reference) const {
     const std::int64_t stride = reference.access.strides[columns_], bytes = itemsize(reference.dtype),
                        length = std::abs(stride);
-    const bool is_short = reference.buffer != none && reference.detour == Detour::no &&
+    const bool is_short = reference.buffer != none && reference.detour != Detour::displaced &&
                           reference.components == 1 && stride % bytes == 0 && length > bytes &&
                           length <= std::min<std::int64_t>(4 * bytes, 16);
     return static_cast<std::int8_t>(is_short ? stride / bytes : 0);

@@ -317,6 +317,14 @@ def test_searches_do_not_round_a_python_number(device):
             assert int(tw.searchsorted(x, number, side=side)) == np.searchsorted(values, number, side=side)
 
 
+@pytest.mark.parametrize("dtype", ["int32", "uint32", "int64"])
+@pytest.mark.parametrize("bounds", [(0, 200), (2**20, 2**20 + 2**15), (-3, 3)], ids=str)
+def test_sorting_integers_that_lie_close_together(dtype, bounds):
+    values = np.random.default_rng(0).integers(*bounds, (2, 5000)).astype(dtype)
+    assert np.array_equal(tw.sort(values), np.sort(values))
+    assert np.array_equal(tw.sort(values[0], descending=True), np.sort(values[0])[::-1])
+
+
 def test_a_difference_of_order_zero_adds_no_ends(device):
     assert host(tw.diff(tw.asarray([1, 2], device=device), n=0, prepend=0)).tolist() == [1, 2]
 
