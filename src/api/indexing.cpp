@@ -85,7 +85,7 @@ Array api::basic_view(const Array& x, std::span<const Index> indices) {
 
 std::vector<Index> api::along(int axis, Index index) {
   std::vector<Index> indices(axis, Slice{});
-  indices.push_back(std::move(index));
+  indices.push_back(index);
   return indices;
 }
 
