@@ -18,7 +18,9 @@ void row(const char* name, const tw::Array& out, const std::vector<std::function
   for (const auto& function : functions) {
     function();
     totals.push_back(tw::sum(out).item<float>());
-    if (std::abs(totals.back() / totals[0] - 1) > 0.02F) std::println("{}: the results disagree", name);
+    if (const float ratio = totals.back() / totals[0]; std::abs(ratio - 1) > 0.02F)
+      std::println("{}: {}'s result is {:.3f} times Twinfold's", name,
+                   totals.size() == 2 ? "Eigen" : "OpenMP", ratio);
   }
   const std::vector<double> times = time_by_turns(functions);
   std::println("{:28} {:7.2f} ms {:5.2f}x   Eigen {:.2f} ms, OpenMP {:.2f} ms", name, times[0] * 1e3,

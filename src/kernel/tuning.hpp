@@ -28,7 +28,7 @@ struct CpuTuning {
   /// Columns in a segment that is reduced down the rows, so that the hot end of its stack stays in L1 and L2.
   int column_segment = 4096;
   int stack_levels = 12;
-  /// Each block of a reduction takes 20 ns to start and end. With AVX2, the sums of 23,000 blocks of 5 x 6
+  /// A small block of a reduction is mostly overhead. With AVX2, the sums of 23,000 blocks of 5 x 6
   /// take 167 us in one pass and 80 us in two; with gaps between the rows, 440 us and 88 us.
   int small_block_rows = 32;
   int many_small_blocks = 128;
