@@ -104,9 +104,9 @@ void bind_ndarray(nb::module_& module) {
     return PyType_GetSlot(reinterpret_cast<PyTypeObject*>(type.ptr()), Py_bf_getbuffer) != nullptr;
   });
   module.def("view_of", [](nb::handle ndarray) {
-    to_dtype(ndarray.attr("dtype").attr("newbyteorder")("="));
-    if (!is_plain_ndarray(ndarray)) throw TypeError("view_of: not an ndarray");
-    return view_of(ndarray);
+    if (is_plain_ndarray(ndarray)) return view_of(ndarray);
+    to_dtype(ndarray.attr("dtype"));  // Names a dtype that Twinfold lacks.
+    throw TypeError("view_of: not an ndarray");
   });
 }
 

@@ -54,8 +54,8 @@ class Sorter {
   }
 
   /// Leaves either the sorted keys or their positions.
-  void sort(bool wants_positions) {
-    const auto [low, high] = varying_bits(keys);
+  void sort(bool wants_positions, BitRange bits) {
+    const auto [low, high] = bits;
     pass_.counts_itself = pass_.warps == 0 && words_.tiles == 1;
     for (int shift = low; shift < high; shift += pass_.digit_bits()) {
       words_.shift = shift;
@@ -124,22 +124,28 @@ Array sort_short_rows(const Array& x, bool descending, bool wants_positions) {
   return result;
 }
 
-Array sort_long_rows(const Array& x, bool descending, bool wants_positions) {
+Array sort_long_rows(const Array& x, bool descending, bool wants_positions,
+                     std::optional<BitRange> bits = {}) {
   const std::int64_t length = x.shape().back();
   Sorter sorter(reshape(x, {-1, length}), descending);
-  sorter.sort(wants_positions);
+  sorter.sort(wants_positions, bits ? *bits : varying_bits(sorter.keys));
   return reshape(wants_positions ? api::as_dtype(sorter.payload, int64) : sorter.keys, x.shape());
 }
 
-bool has_short_rows(const Array& x, bool wants_positions) {
+Array sort_rows(const Array& x, bool descending, bool wants_positions) {
   const std::int64_t length = x.shape().back();
-  if (!x.device().is_cpu()) return length <= kernel::longest_ranked_row(x.dtype());
-  if (length > kernel::longest_network_row(x.dtype(), wants_positions, runtime::backend(cpu).machine()))
-    return false;
-  if (length < least_surveyed || !is_integer(x.dtype()) || itemsize(x.dtype()) < 4) return true;
-  // Small numbers take so few radix passes that those are quicker.
-  const auto [low, high] = varying_bits(reshape(x, {-1, length}));
-  return high - low > 2 * itemsize(x.dtype());
+  const std::int64_t longest_short_row =
+      x.device().is_cpu()
+          ? kernel::longest_network_row(x.dtype(), wants_positions, runtime::backend(cpu).machine())
+          : kernel::longest_ranked_row(x.dtype());
+  if (length > longest_short_row) return sort_long_rows(x, descending, wants_positions);
+  if (x.device().is_cpu() && length >= least_surveyed && is_integer(x.dtype()) && itemsize(x.dtype()) >= 4) {
+    // Small numbers take so few radix passes that those are quicker.
+    const BitRange bits = varying_bits(reshape(x, {-1, length}));
+    if (bits.high - bits.low <= 2 * itemsize(x.dtype()))
+      return sort_long_rows(x, descending, wants_positions, bits);
+  }
+  return sort_short_rows(x, descending, wants_positions);
 }
 
 Array sort(std::string_view name, const Array& x, const SortOptions& options, bool wants_positions) {
@@ -150,7 +156,6 @@ Array sort(std::string_view name, const Array& x, const SortOptions& options, bo
   };
   const graph::Lock lock;
   const Array rows = api::steady(api::with_plain_bools(moved(x, axis, x.ndim() - 1)), x.dtype());
-  const auto sort_rows = has_short_rows(rows, wants_positions) ? sort_short_rows : sort_long_rows;
   return moved(sort_rows(rows, options.descending, wants_positions), x.ndim() - 1, axis);
 }
 

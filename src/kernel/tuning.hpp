@@ -68,7 +68,7 @@ struct CpuTuning {
   /// passes. An element of a row of 2,000 takes 1.5 ns against 8.3 ns, and with positions 7.2 ns against 9.4
   /// ns.
   std::array<int, 4> network_rows{2048, 1 << 15, 1 << 17, 1 << 17};
-  /// AVX2 has no minimum of 8-byte lanes: an element of a row of 5,000 takes 19 ns, against 14 ns by radix.
+  /// AVX2 has no minimum of 8-byte lanes: an element of a row of 9,000 takes 22 ns, against 17 ns by radix.
   std::array<int, 4> network_rows_without_avx512{1024, 1 << 14, 1 << 14, 2048};
   /// These are halved without AVX-512.
   std::array<int, 4> network_rows_with_positions{128, 512, 2048, 2048};

@@ -82,6 +82,7 @@ TEST(Ptx, IsReallyCheckedByTheAssembler) {
 
 TEST(Codegen, RefusesProcessorsThatItCannotServe) {
   EXPECT_ERROR(codegen::host_target("abacus"), DeviceError, "'abacus'");
+  EXPECT_ERROR(codegen::compile_to_ptx({}, 35), InternalError, "a GPU that the runtime accepts");
 #ifdef __x86_64__
   EXPECT_ERROR(codegen::host_target("nehalem"), DeviceError, "needs AVX2");
   EXPECT_EQ(codegen::host_target("haswell").vector_bytes, 32);
