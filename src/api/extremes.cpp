@@ -1,10 +1,12 @@
 #include "api/extremes.hpp"
 
 #include "api/arrays.hpp"
+#include "api/direct.hpp"
 #include "api/gather.hpp"
 #include "api/reduce.hpp"
 #include "core/bits.hpp"
 #include "eval/placement.hpp"
+#include "kernel/extreme.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold::api {
@@ -15,8 +17,12 @@ constexpr std::int64_t longest_row = 1 << 14;
 /// A smaller array stays in a CPU's cache.
 constexpr std::int64_t cached_bytes = 4 << 20;
 /// With fewer elements, the launches that follow the pass over blocks cost more than they save.
-constexpr std::int64_t least_for_blocks_on_cpu = 1 << 16, least_for_blocks_on_gpu = 1 << 23;
-constexpr std::int64_t least_block_bytes = 1024, fewest_blocks = 8;
+constexpr std::int64_t least_for_blocks_on_gpu = 1 << 23;
+constexpr std::int64_t least_block_bytes = 1024;
+/// On a CPU: what a group takes, and what repays sharing among threads that are awake, and waking them.
+constexpr std::int64_t group_bytes = 64 << 10, shared_bytes = 192 << 10, parallel_bytes = 1 << 20;
+/// Many short rows are better reduced several to a vector.
+constexpr std::int64_t short_row = 64, many_rows = 128;
 
 /// Each element's number in C order over the axes, in a shape that broadcasts with `x`.
 Array numbers_over(const Array& x, const Dims& axes, bool counts_down = false) {
@@ -73,14 +79,39 @@ Array by_blocks(const Array& x, Operation operation, int axis) {
   return squeeze(start + search(widened(fetch(x, shape, strides, 0, start * bytes)), best, within), within);
 }
 
-/// That needs the elements at hand: stored, side by side, and not on their way through a GPU.
+/// One kernel on a CPU, whose threads take whole rows. Those are evenly spaced.
+Array by_rows(const Array& x, Operation operation, int axis) {
+  Shape shape = x.shape();
+  const std::int64_t length = std::exchange(shape[axis], 1), rows = x.size() / length,
+                     row_bytes = length * itemsize(x.dtype()), share = ceil_div(group_bytes, row_bytes),
+                     stride = x.ndim() == 2 ? x.strides()[1 - axis] : row_bytes;
+  Array positions = empty(shape, {int64, cpu});
+  Direct direct(cpu);
+  direct.launch(
+      "extreme", kernel::extreme_for(operation, x.dtype(), length, runtime::backend(cpu).machine()),
+      {ceil_div(rows, share), rows * row_bytes > parallel_bytes, rows * row_bytes > shared_bytes},
+      kernel::ExtremeArguments{rows, share, stride, length, direct.read(x), direct.write(positions)});
+  return positions;
+}
+
+/// Those two need the elements at hand: stored, side by side, and not on their way through a GPU.
+bool is_at_hand(const Array& x, int axis) {
+  return x.size() > 0 && x.strides()[axis] == itemsize(x.dtype()) && is_stored(x) &&
+         (!x.device().is_cpu() || engine::runs_on_cpu(cpu));
+}
+
+bool suits_rows(const Array& x, int axis) {
+  if (!x.device().is_cpu() || x.is_byte_swapped() || (x.ndim() > 2 && !is_c_contiguous(*x.view().layout)))
+    return false;
+  const std::int64_t length = x.shape()[axis], rows = x.size() / length;
+  if (length < short_row) return rows < many_rows;
+  return x.size() * itemsize(x.dtype()) <= parallel_bytes ||
+         rows >= 4 * runtime::backend(cpu).machine().processors;
+}
+
 bool suits_blocks(const Array& x, int axis) {
-  const bool is_on_cpu = x.device().is_cpu();
-  const std::int64_t length = x.shape()[axis];
-  return x.size() >= (is_on_cpu ? least_for_blocks_on_cpu : least_for_blocks_on_gpu) &&
-         length >= (is_on_cpu ? fewest_blocks * block_length(length, x.dtype()) : longest_row + 1) &&
-         x.strides()[axis] == itemsize(x.dtype()) && x.ndim() < max_rank && is_stored(x) && is_aligned(x) &&
-         (!is_on_cpu || engine::runs_on_cpu(cpu));
+  return x.shape()[axis] > longest_row && (x.device().is_cpu() || x.size() >= least_for_blocks_on_gpu) &&
+         x.ndim() < max_rank && is_aligned(x);
 }
 
 }  // namespace
@@ -88,8 +119,10 @@ bool suits_blocks(const Array& x, int axis) {
 Array position_of_extreme(const Array& x, Operation operation, const Dims& axes) {
   if (axes.size() > 1 && is_stored(x) && is_c_contiguous(*x.view().layout))
     return reshape(position_of_extreme(reshape(x, -1), operation, 0), Shape::filled(x.ndim(), 1));
-  if (axes.size() == 1 && suits_blocks(x, static_cast<int>(axes[0])))
-    return by_blocks(x, operation, static_cast<int>(axes[0]));
+  if (const int axis = axes.size() == 1 ? static_cast<int>(axes[0]) : -1; axis >= 0 && is_at_hand(x, axis)) {
+    if (suits_rows(x, axis)) return by_rows(x, operation, axis);
+    if (suits_blocks(x, axis)) return by_blocks(x, operation, axis);
+  }
 
   const std::int64_t count = axes.size() == 1 ? x.shape()[axes[0]] : x.size();
   const int bytes = itemsize(x.dtype()), key_bits = 8 * bytes + floor_log2(count) + 1;

@@ -1,4 +1,4 @@
-// `argmin` and `argmax`, as plain reductions.
+// `argmin` and `argmax`.
 #pragma once
 
 #include "twinfold/array.hpp"
