@@ -13,11 +13,10 @@ from typing import Any
 import numpy as np
 
 import twinfold as tw
+from _workloads import Function
 
 # JAX would otherwise take most of the GPU's memory.
 os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-
-Function = Callable[..., Any]
 
 
 def _same(value: Any) -> Any:
@@ -64,6 +63,11 @@ def _with(module: Any, **extra: Any) -> Any:
     return SimpleNamespace(**{**{name: getattr(module, name) for name in names}, **extra})
 
 
+def devices() -> list[str]:
+    """Those that are present, the best last."""
+    return ["cpu"] if tw.best_device().is_cpu else ["cpu", "cuda"]
+
+
 def twinfold(device: str, *, resident: bool = False) -> Library:
     """`fuse`, on NumPy arrays unless `resident`."""
     if not resident:
@@ -80,10 +84,10 @@ def twinfold(device: str, *, resident: bool = False) -> Library:
 
 def twinfold_by_numpy(library: Library) -> Library:
     """With `np.*` calls in place of `tw.*`."""
-    return replace(library, name="Twinfold, np.*", xp=_numpy()[0].xp)
+    return replace(library, name="Twinfold, np.*", xp=numpy()[0].xp)
 
 
-def _numpy() -> list[Library]:
+def numpy() -> list[Library]:
     import scipy.special
 
     return [Library("NumPy", _with(np, erf=scipy.special.erf))]
@@ -108,11 +112,16 @@ def _torch(device: str) -> list[Library]:
         torch.compiler.reset()
         return torch.compile(function, dynamic=False)
 
+    spellings = {
+        "max": torch.amax,
+        "min": torch.amin,
+        "nonzero": torch.where,
+        "astype": torch.Tensor.to,
+        "sort": lambda a, axis=-1: torch.sort(a, axis).values,
+    }
     plain = Library(
         "PyTorch",
-        _with(
-            torch, erf=torch.erf, max=torch.amax, min=torch.amin, astype=torch.Tensor.to, nonzero=torch.where
-        ),
+        _with(torch, erf=torch.erf, **spellings),
         put=lambda x: torch.from_numpy(x).to(device),
         get=lambda x: x.cpu().numpy(),
         wait=_same if device == "cpu" else lambda _: torch.cuda.synchronize(),
@@ -120,7 +129,7 @@ def _torch(device: str) -> list[Library]:
     return [plain, replace(plain, name="torch.compile", compile=compile_afresh)]
 
 
-def _cupy() -> list[Library]:
+def cupy_on_gpu() -> list[Library]:
     import cupy
     import cupyx.scipy.special
 
@@ -139,12 +148,12 @@ def peers(device: str) -> list[Library]:
     }
     if device == "cpu":
         makers |= {
-            "numpy": _numpy,
+            "numpy": numpy,
             "numexpr": lambda: [Library("NumExpr", None)],
             "numba": lambda: [Library("Numba", None)],
         }
     else:
-        makers["cupy"] = _cupy
+        makers["cupy"] = cupy_on_gpu
     missing = [module for module in makers if importlib.util.find_spec(module) is None]
     if missing:
         print(f"Not installed, and so not timed: {', '.join(missing)}")

@@ -6,7 +6,7 @@ import functools
 import math
 import statistics
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -84,11 +84,13 @@ def agrees(actual: Any, expected: Any) -> bool:
     return bool(np.linalg.norm(actual - expected) <= 0.02 * np.linalg.norm(expected))
 
 
-def measure(name: str, workload: Workload, inputs: Sequence[Any], libraries: Sequence[Library]) -> Result:
-    """The first library is Twinfold. A peer that cannot run the workload, or gets it wrong, is left out."""
-    batches: dict[str, Callable[[int], float]] = {}
+def _checked_calls(
+    name: str, workload: Workload, inputs: Sequence[Any], libraries: Sequence[Library]
+) -> Iterator[tuple[Library, Callable[[], Any]]]:
+    """Leaves out a peer that cannot run the workload or gets it wrong, but one of them must agree."""
     placed: dict[Any, list[Any]] = {}
     expected = None
+    verdicts = []
     for library in libraries:
         function = expert_versions(library.name, inputs[0].size > 10**5).get(workload)
         if function is None and library.xp is None:
@@ -98,16 +100,29 @@ def measure(name: str, workload: Workload, inputs: Sequence[Any], libraries: Seq
                 placed[library.put] = [library.put(x) for x in inputs]
             call = functools.partial(library.compile(function or workload(library.xp)), *placed[library.put])
             result = library.get(call())
-        except Exception:
+        except Exception as error:
             if library.name.startswith("Twinfold"):
                 raise
+            print(f"{name}: {library.name} raises {type(error).__name__}, and is not timed")
             continue
-        expected = result if expected is None else expected
-        if not agrees(result, expected):
-            print(f"{name}: {library.name} disagrees with Twinfold, and is not timed")
-            continue
-        batches[library.name] = functools.partial(_batch, call, library.wait)
+        if expected is None:
+            expected = result
+        else:
+            verdicts.append(agrees(result, expected))
+            if not verdicts[-1]:
+                print(f"{name}: {library.name} disagrees with Twinfold, and is not timed")
+                continue
+        yield library, call
+    if verdicts and not any(verdicts):
+        raise RuntimeError(f"{name}: no peer agrees with Twinfold")
 
+
+def measure(name: str, workload: Workload, inputs: Sequence[Any], libraries: Sequence[Library]) -> Result:
+    """The first library is Twinfold."""
+    batches = {
+        library.name: functools.partial(_batch, call, library.wait)
+        for library, call in _checked_calls(name, workload, inputs, libraries)
+    }
     times: dict[str, list[float]] = {library: [] for library in batches}
     # The first calls may be slow, so each batch is sized by the one before it.
     latest = {label: batch(2) for label, batch in batches.items()}

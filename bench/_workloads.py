@@ -4,10 +4,13 @@ from __future__ import annotations
 
 import functools
 import math
+import types
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
+
+from _programs import Program, heat_stencil
 
 Function = Callable[..., Any]
 #: Gives a function of arrays, written with a library's namespace.
@@ -121,6 +124,12 @@ def search(xp: Any) -> Function:
     return lambda table, a: xp.searchsorted(table, a)
 
 
+@functools.cache
+def as_workload(program: Program) -> Workload:
+    """A NumPy program, with a library's namespace in place of `np`."""
+    return lambda xp: types.FunctionType(program.__code__, {**program.__globals__, "np": xp})
+
+
 def _numexpr() -> dict[Workload, Function]:
     import numexpr
 
@@ -167,11 +176,25 @@ def _numba(parallel: bool) -> dict[Workload, Function]:
     }
 
 
+def _jax() -> dict[Workload, Function]:
+    """Its arrays cannot be written to."""
+
+    def stencil(u: Any) -> Any:
+        for _ in range(5):
+            u = u.at[1:-1, 1:-1].set(0.25 * (u[:-2, 1:-1] + u[2:, 1:-1] + u[1:-1, :-2] + u[1:-1, 2:]))
+        return u
+
+    return {
+        scatter: lambda a, i: (a + 1).at[i].set(0),
+        permutation: lambda a, i: (a + 1).at[i].set(a),
+        as_workload(heat_stencil): stencil,
+    }
+
+
 def _torch() -> dict[Workload, Function]:
     import torch
 
     return {
-        sort: lambda a: torch.sort(a).values,
         softmax: lambda a: torch.softmax(a, 1),
         logistic_gradient: lambda a, w, y: a.T @ (torch.sigmoid(a @ w) - y),
     }
@@ -183,4 +206,6 @@ def expert_versions(library: str, is_large: bool) -> dict[Workload, Function]:
         return _numexpr()
     if library == "Numba":
         return _numba(parallel=is_large)
+    if library == "JAX":
+        return _jax()
     return _torch() if library == "PyTorch" else {}

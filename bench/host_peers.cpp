@@ -1,7 +1,9 @@
 // Times the C++ interface on the CPU, into a reused output, beside Eigen and an OpenMP loop.
 
 #include <Eigen/Core>
+#include <format>
 #include <print>
+#include <stdexcept>
 #include <twinfold/twinfold.hpp>
 
 #include "timing.hpp"
@@ -14,14 +16,12 @@ using Matrix = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMa
 
 /// Each function leaves its result in `out`.
 void row(const char* name, const tw::Array& out, const std::vector<std::function<void()>>& functions) {
-  std::vector<float> totals;
-  for (const auto& function : functions) {
-    function();
-    totals.push_back(tw::sum(out).item<float>());
-    if (const float ratio = totals.back() / totals[0]; std::abs(ratio - 1) > 0.02F)
-      std::println("{}: {}'s result is {:.3f} times Twinfold's", name,
-                   totals.size() == 2 ? "Eigen" : "OpenMP", ratio);
-  }
+  // A peer's long sum may drift, but not both.
+  const bool eigen_agrees = agree(out, functions[0], functions[1], 0.02),
+             loop_agrees = agree(out, functions[0], functions[2], 0.02);
+  if (!eigen_agrees && !loop_agrees) throw std::runtime_error(std::format("{}: no peer agrees", name));
+  if (eigen_agrees != loop_agrees)
+    std::println("{}: {} disagrees with Twinfold", name, eigen_agrees ? "OpenMP" : "Eigen");
   const std::vector<double> times = time_by_turns(functions);
   std::println("{:28} {:7.2f} ms {:5.2f}x   Eigen {:.2f} ms, OpenMP {:.2f} ms", name, times[0] * 1e3,
                std::min(times[1], times[2]) / times[0], times[1] * 1e3, times[2] * 1e3);

@@ -5,7 +5,9 @@
 #include <cmath>
 #include <cstdlib>
 #include <cstring>
+#include <format>
 #include <print>
+#include <stdexcept>
 #include <twinfold/twinfold.hpp>
 
 #include "timing.hpp"
@@ -46,7 +48,10 @@ double compare(tw::Operation operation, tw::DType dtype, Vector (*peer)(Vectors.
         result[i] = peer(a[i], b[i]);
     }
   };
-  const auto times = time_by_turns({[&] { ours(out.array(), x.array(), y.array()); }, theirs});
+  const auto call = [&] { ours(out.array(), x.array(), y.array()); };
+  if (!agree(out.array(), call, theirs, dtype == tw::float32 ? 1e-6 : 2e-15))
+    throw std::runtime_error(std::format("{}: SLEEF disagrees with Twinfold", tw::info(operation).name));
+  const auto times = time_by_turns({call, theirs});
   std::println("{:6} {:8} {:6.3f} ns {:5.2f}x   SLEEF {:6.3f} ns", tw::info(operation).name, tw::name(dtype),
                times[0] * 1e9 / length, times[1] / times[0], times[1] * 1e9 / length);
   return times[1] / times[0];

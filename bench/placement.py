@@ -10,7 +10,6 @@ from typing import Any
 
 import _libraries as libraries
 import _workloads as work
-import twinfold as tw
 from _timing import measure, uniform
 
 
@@ -52,7 +51,9 @@ def time_limited(label: str) -> None:
 if __name__ == "__main__":
     if len(sys.argv) > 1:
         time_limited(sys.argv[1])
-    elif not tw.best_device().is_cpu:
+    elif "cuda" not in libraries.devices():
+        print("Skipped: there is no GPU")
+    else:
         time_auto()
         time_limited("no limit")
         limit = {"TWINFOLD_GPU_MEMORY_LIMIT": str(2**30 // 10)}

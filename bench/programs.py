@@ -4,21 +4,14 @@ from __future__ import annotations
 
 import argparse
 import statistics
-import types
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 import _libraries as libraries
-import twinfold as tw
-from _programs import PROGRAMS, Program, arguments_for
+from _programs import PROGRAMS, arguments_for
 from _timing import measure
-
-
-def written_for(program: Program) -> Any:
-    """The program with a peer's namespace in place of `np`."""
-    return lambda xp: types.FunctionType(program.__code__, {**program.__globals__, "np": xp})
+from _workloads import as_workload
 
 
 def main() -> None:
@@ -28,16 +21,14 @@ def main() -> None:
     )
     parser.add_argument("--device", choices=["cpu", "cuda"], help="by default, each that is present")
     options = parser.parse_args()
-    for device in (
-        [options.device] if options.device else ["cpu"] if tw.best_device().is_cpu else ["cpu", "cuda"]
-    ):
+    for device in [options.device] if options.device else libraries.devices():
         peers = [peer for peer in libraries.peers(device) if peer.name in ("NumPy", "JAX", "CuPy")]
         contenders = [replace(libraries.twinfold(device), xp=np), *(peer.host_to_host() for peer in peers)]
         ratios = []
         for program in PROGRAMS:
             result = measure(
                 f"{device}: {program.__name__}",
-                written_for(program),
+                as_workload(program),
                 arguments_for(program, 2**options.power),
                 contenders,
             )

@@ -5,13 +5,16 @@ from __future__ import annotations
 import ctypes
 import subprocess
 import tempfile
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
+import _libraries as libraries
 import twinfold as tw
 from _libraries import Library
 from _timing import measure, uniform
+from _workloads import Function
 
 KERNEL = """extern "C" __global__ void multiply(float* out, const float* a, const float* b, int n) {
   int i = blockIdx.x * blockDim.x + threadIdx.x;
@@ -30,12 +33,11 @@ def ours(out: Any, a: Any, b: Any) -> Any:
     return out
 
 
-def compare(name: str, n: int, *libraries: Library) -> None:
-    print(
-        measure(
-            name, lambda function: function, [uniform(n, seed=seed) for seed in range(3)], libraries
-        ).line()
-    )
+def compare(name: str, n: int, *entries: tuple[Library, Function]) -> None:
+    """Each library places the arrays, and must leave none in common with the other."""
+    contenders = [replace(library, xp=function, compile=lambda f: f) for library, function in entries]
+    inputs = [uniform(n, seed=seed) for seed in range(3)]
+    print(measure(name, lambda function: function, inputs, contenders).line())
 
 
 def on_cpu() -> None:
@@ -48,10 +50,9 @@ def on_cpu() -> None:
         loop(out.ctypes, a.ctypes, b.ctypes, a.size)
         return out
 
+    entries = (Library("Twinfold", None, put=np.copy), ours), (Library("OpenMP", None), theirs)
     for power in 18, 25:
-        compare(
-            f"cpu: raw multiply, 2^{power}", 2**power, Library("Twinfold", ours), Library("OpenMP", theirs)
-        )
+        compare(f"cpu: raw multiply, 2^{power}", 2**power, *entries)
 
 
 def on_gpu() -> None:
@@ -63,27 +64,11 @@ def on_gpu() -> None:
         raw((-(-a.size // 256),), (256,), (out, a, b, np.int32(a.size)))
         return out
 
-    compare(
-        "resident: raw multiply, 1000",
-        1000,
-        Library(
-            "Twinfold",
-            ours,
-            put=lambda x: tw.asarray(x, device="cuda"),
-            get=lambda x: np.asarray(x.to_device("cpu")),
-            wait=tw.eval,
-        ),
-        Library(
-            "CuPy",
-            theirs,
-            put=cupy.asarray,
-            get=cupy.asnumpy,
-            wait=lambda _: cupy.cuda.Device().synchronize(),
-        ),
-    )
+    entries = (libraries.twinfold("cuda", resident=True), ours), (libraries.cupy_on_gpu()[0], theirs)
+    compare("resident: raw multiply, 1000", 1000, *entries)
 
 
 if __name__ == "__main__":
     on_cpu()
-    if not tw.best_device().is_cpu:
+    if "cuda" in libraries.devices():
         on_gpu()

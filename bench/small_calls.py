@@ -24,7 +24,7 @@ CALLS = [
     "xp.roll(a, 1)",
     "a[mask]",
     "a[indices]",
-    "a.__setitem__(indices, b)",
+    "a.__setitem__(indices, b) or a",
 ]
 
 
@@ -38,18 +38,18 @@ def time_call(expression: str, size: int) -> str:
     names = [name for name in operands(size) if name in compile(expression, "", "eval").co_names]
     plain, ours = (eval(f"lambda {', '.join(names)}: {expression}", {"xp": xp}) for xp in (np, tw))
     fused = tw.fuse(ours)
-    given = [operands(size)[name] for name in names]
+    theirs, given, submitted = ([operands(size)[name] for name in names] for _ in range(3))
     owned = [tw.asarray(x, copy=True) for x in given]
     calls: dict[str, Callable[[], Any]] = {
-        "NumPy": functools.partial(plain, *given),
+        "NumPy": functools.partial(plain, *theirs),
         "fuse": functools.partial(fused, *given),
         "own arrays": functools.partial(fused, *owned),
-        "submit": lambda: fused.submit(*given).result(),
+        "submit": lambda: fused.submit(*submitted).result(),
     }
     expected = calls["NumPy"]()
     if "unique" in expression:
         expected = np.sort(expected)
-    if expected is not None and not all(agrees(call(), expected) for call in list(calls.values())[1:]):
+    if not all(agrees(call(), expected) for call in list(calls.values())[1:]):
         raise RuntimeError(f"{expression}: NumPy disagrees with Twinfold")
     batches = [{name: timeit.timeit(call, number=1000) for name, call in calls.items()} for _ in range(15)]
     times = (f"{name} {readable(min(batch[name] for batch in batches) / 1000):>9}" for name in calls)

@@ -6,6 +6,7 @@
 #include <map>
 #include <print>
 #include <random>
+#include <stdexcept>
 #include <twinfold/twinfold.hpp>
 
 #include "timing.hpp"
@@ -15,7 +16,7 @@ namespace tw = twinfold;
 namespace {
 
 /// Below this, a loop is quicker on one thread.
-[[maybe_unused]] constexpr std::int64_t least_parallel = 1 << 15;
+constexpr std::int64_t least_parallel = 1 << 15;
 
 enum class Layout : std::uint8_t { dense, strided, broadcast, transposed };
 
@@ -71,13 +72,11 @@ class Case {
       const auto fused = tw::fuse(
           [&](const tw::Array& z, const tw::Array& p, const tw::Array& q) { z.assign(formula(p, q)); });
       const tw::Array z = tw::view(c, shape);
-      loop();
-      const tw::Array expected = tw::copy(z);
-      fused(z, x, y);
+      const auto ours = [&] { fused(z, x, y); };
       name_ = std::format("{}, {}, {} ({}, {})", name, tw::name(x.dtype()), layout_name, rows, columns);
       // The loop adds in another order.
-      if (tw::any(tw::abs(1.0 * z - expected) > 0.05 * tw::abs(expected)).item<bool>()) name_ += " DISAGREES";
-      times_ = time_by_turns({[&] { fused(z, x, y); }, loop});
+      if (!agree(z, loop, ours, 0.05)) throw std::runtime_error(name_ + ": the loop disagrees with Twinfold");
+      times_ = time_by_turns({ours, loop});
     };
     const auto map = [&](const char* name, const auto& formula, const auto& element) {
       race(name, x.shape(), formula, [=] {
@@ -98,11 +97,23 @@ class Case {
         c[i] = total;
       }
     };
-    const auto dot_columns = [=] {
-      std::fill_n(c, columns, 0);
-      for (std::int64_t i = 0; i < rows; ++i)
+    const auto add_row = [=](T* totals, std::int64_t i, std::int64_t begin, std::int64_t end) {
 #pragma omp simd
-        for (std::int64_t j = 0; j < columns; ++j) c[j] += a[i * columns + j] * b[place(i, j)];
+      for (std::int64_t j = begin; j < end; ++j) totals[j] += a[i * columns + j] * b[place(i, j)];
+    };
+    const auto dot_columns = [=] {
+      constexpr std::int64_t strip = 4096;
+      std::fill_n(c, columns, 0);
+      if (rows * columns <= least_parallel) {
+        for (std::int64_t i = 0; i < rows; ++i) add_row(c, i, 0, columns);
+      } else if (columns < 4 * strip) {
+#pragma omp parallel for reduction(+ : c[ : columns])
+        for (std::int64_t i = 0; i < rows; ++i) add_row(c, i, 0, columns);
+      } else {
+#pragma omp parallel for
+        for (std::int64_t j = 0; j < columns; j += strip)
+          for (std::int64_t i = 0; i < rows; ++i) add_row(c, i, j, std::min(j + strip, columns));
+      }
     };
     const auto dot = [](int axis) {
       return [=](const tw::Array& p, const tw::Array& q) { return tw::vecdot(p, q, axis); };

@@ -34,7 +34,7 @@ FAMILIES = [
     "xp.sqrt(a)",
     "xp.exp(-(a * 0.01))",
     "xp.sin(a * 0.1)",
-    "a.astype('float32') + 1",
+    "xp.astype(a, xp.float32) + 1",
     "xp.sum(a * b)",
     "xp.sum(a, axis=0)",
     "xp.sum(a, axis=-1)",
@@ -50,7 +50,7 @@ FAMILIES = [
     "xp.concatenate([a, b], -1)",
     "a[a > b]",
     "xp.nonzero(a > 90)[0]",
-    "a[b[(slice(None), *[0] * (a.ndim - 1))].astype('int64') % len(a)]",
+    "a[xp.astype(b[(slice(None), *[0] * (a.ndim - 1))], xp.int64) % len(a)]",
     "xp.sort(a, -1)",
     "xp.vecdot(a, b)",
 ]
@@ -146,9 +146,7 @@ def main() -> None:
     parser.add_argument("--least-power", type=float, default=3.4, help="sizes start at 2 to this power")
     parser.add_argument("--seconds", type=float, default=math.inf, help="start no case after this")
     parser.add_argument("--most-power", type=int, default=26, help="sizes go up to 2 to this power")
-    parser.add_argument(
-        "--device", default="cpu" if tw.best_device().is_cpu else "cuda", choices=["cpu", "cuda"]
-    )
+    parser.add_argument("--device", default=libraries.devices()[-1], choices=["cpu", "cuda"])
     parser.add_argument(
         "--only", nargs="+", default=[], help="words that narrow the families, dtypes, layouts or interfaces"
     )

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import argparse
+import math
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -28,7 +29,13 @@ class Row:
     #: The seconds that a call may take beyond that.
     allowance: float = 0
 
+    @property
+    def device(self) -> str:
+        return "cpu" if self.place == "cpu" else "cuda"
+
     def verdict(self, result: Result) -> str:
+        if math.isnan(result.ratio):
+            return "no peer"
         is_missed = result.ours > result.best_peer[0] / self.target + self.allowance
         allowance = f" + {readable(self.allowance)}" if self.allowance else ""
         return f"{'MISSED' if is_missed else 'target'} {self.target}x{allowance}"
@@ -130,12 +137,11 @@ def rows() -> Iterator[Row]:
 
 
 def contenders(row: Row, wanted_peers: str) -> list[libraries.Library]:
-    device = "cpu" if row.place == "cpu" else "cuda"
-    ours = [libraries.twinfold(device, resident=row.place == "resident")]
+    ours = [libraries.twinfold(row.device, resident=row.place == "resident")]
     if row.name.endswith(", 1000") and row.workload is work.black_scholes:
         ours.append(libraries.twinfold_by_numpy(ours[0]))
     peers = (
-        [peer for peer in libraries.peers(device) if re.search(wanted_peers, peer.name)]
+        [peer for peer in libraries.peers(row.device) if re.search(wanted_peers, peer.name)]
         if wanted_peers
         else []
     )
@@ -151,7 +157,7 @@ def main() -> None:
         print(f"{device}: {device.description}")
     for row in rows():
         name = f"{row.place}: {row.name}"
-        if re.search(options.rows, name) and (row.place == "cpu" or not tw.best_device().is_cpu):
+        if re.search(options.rows, name) and row.device in libraries.devices():
             result = measure(name, row.workload, row.inputs(), contenders(row, options.peers))
             print(result.line(row.verdict(result)), flush=True)
 

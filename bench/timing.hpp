@@ -1,11 +1,24 @@
-// Timing several functions by turns.
+// Checking that several functions agree, and timing them by turns.
 #pragma once
 
 #include <algorithm>
 #include <chrono>
 #include <functional>
 #include <thread>
+#include <twinfold/twinfold.hpp>
 #include <vector>
+
+/// Whether two functions leave the same in `out`, within a relative tolerance. Neither finds the other's
+/// result there.
+inline bool agree(const twinfold::Array& out, const std::function<void()>& first,
+                  const std::function<void()>& second, double tolerance) {
+  out.assign(0);
+  first();
+  const twinfold::Array expected = twinfold::astype(out, twinfold::float64);
+  out.assign(1);
+  second();
+  return twinfold::all(twinfold::abs(out - expected) <= tolerance * twinfold::abs(expected)).item<bool>();
+}
 
 /// The median seconds of a call of each function.
 inline std::vector<double> time_by_turns(const std::vector<std::function<void()>>& functions) {
