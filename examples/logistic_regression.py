@@ -34,7 +34,8 @@ def main() -> None:
         print(f"{device}: accuracy {accuracy:.1%}, weights {np.frombuffer(weights, np.float32)[:4]} ...")
     if len(set(results.values())) != 1 or min(accuracy for _, accuracy in results.values()) < 0.98:
         sys.exit("The devices disagree, or the model has not learned.")
-    print("Every device has the same weights.")
+    if len(results) > 1:
+        print("Every device has the same weights.")
 
 
 if __name__ == "__main__":

@@ -37,7 +37,10 @@ int main(int count, char** words) try {
     const double dot = tw::vecdot(x, y).item<double>();
     const double length = tw::sum(tw::square(tw::matmul(a, x))).item<double>();
     const bool is_right = y.to_vector<float>() == first && std::abs(dot - length) <= 1e-4 * length;
-    std::cout << device.name() << (is_right ? ": right, with the CPU's bits\n" : ": WRONG\n");
+    std::cout << device.name()
+              << (!is_right         ? ": WRONG\n"
+                  : device.is_cpu() ? ": right\n"
+                                    : ": right, with the CPU's bits\n");
     if (!is_right) return 1;
   }
 } catch (const std::exception& error) {

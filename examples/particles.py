@@ -9,6 +9,7 @@ import numpy as np
 import twinfold as tw
 
 COUNT, STEPS, DT = 1_000_000, 10, 0.01
+GRAVITY = (0, -9.8, 0)
 
 
 def step(position: Any, velocity: Any, gravity: Any) -> None:
@@ -28,8 +29,12 @@ def main() -> None:
     for device in tw.devices():
         position, velocity = imath.V3fArray(imath.V3f(0), COUNT), imath.V3fArray(COUNT)
         tw.asarray(velocity)[...] = tw.random.default_rng(1).normal(0, 5, (COUNT, 3), device="cpu")
+        first = np.zeros((1, 3)), np.array([tuple(velocity[0])])
         for _ in range(STEPS):
-            tw.fuse(step, device=device)(position, velocity, imath.V3f(0, -9.8, 0))
+            tw.fuse(step, device=device)(position, velocity, imath.V3f(*GRAVITY))
+            step(*first, np.array(GRAVITY))
+        if not np.allclose(tuple(position[0]), first[0], atol=1e-5):
+            sys.exit(f"{device} disagrees with NumPy.")
         print(f"{device}: the first particle is at {position[0]}")
         results.add(np.asarray(tw.asarray(position)).tobytes())
     if len(results) != 1:

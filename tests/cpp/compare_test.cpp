@@ -1,11 +1,13 @@
 #include <gtest/gtest.h>
 
+#include "support/simulated_gpu.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold {
 namespace {
 
 TEST(Compare, ReportsOnEveryDevice) {
+  testing::simulated_gpu();
   const Comparison comparison =
       compare([](const Array& a, const Array& b) { return a * b; }, ones(9), ones(9));
   ASSERT_EQ(comparison.size(), devices().size());

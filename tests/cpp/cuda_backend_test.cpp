@@ -46,6 +46,13 @@ TEST(CudaBackend, SaysThatTheGpuIsTooOld) {
   });
 }
 
+TEST(CudaBackend, SaysThatTheDriverFindsNoGpu) {
+  with_mock_driver([](MockDriver& driver) {
+    driver.gpus = 0;
+    expect_no_gpu("0 GPUs");
+  });
+}
+
 TEST(CudaBackend, SaysWhyTheDriverDidNotStart) {
   with_mock_driver([](MockDriver& driver) {
     driver.failing_call = "cuInit";

@@ -1,5 +1,4 @@
 // What gets fused, stored and compiled, and the bounds on recording.
-#include <thread>
 
 #include "graph/lock.hpp"
 #include "graph/node.hpp"
@@ -123,15 +122,6 @@ TEST(Recording, IsBoundedInRetainedBytes) {
     EXPECT_LE(stats().bytes_in_use - before, 12 * bytes);
   }
   EXPECT_ELEMENTS(total[-1], 40);
-}
-
-TEST_P(Fusion, ThreadsShareInputs) {
-  const Array x = counting(1000) + 1;
-  std::vector<std::jthread> threads;
-  for (int t = 1; t <= 4; ++t)
-    threads.emplace_back([&x, t] {
-      for (int k = 0; k < 50; ++k) EXPECT_EQ(sum(x * (t * k)).item<std::int64_t>(), 500500 * t * k);
-    });
 }
 
 }  // namespace

@@ -72,4 +72,8 @@ TEST_P(Heap, AFailureDuringASubmissionLeavesEachValueRightOrInError) {
 }  // namespace
 }  // namespace twinfold
 
+#else
+
+TEST(Heap, FailsEachAllocation) { GTEST_SKIP() << "a sanitizer has replaced operator new"; }
+
 #endif

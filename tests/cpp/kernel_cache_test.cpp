@@ -16,8 +16,6 @@ bool misses(Device device, const std::string& key) {
   return built;
 }
 
-Device new_gpu() { return runtime::add_gpu(std::make_unique<LedgerBackend>()); }
-
 TEST(KernelCache, BuildsOnceForEachDeviceAndKey) {
   in_new_process([] {
     const Device first = new_gpu(), second = new_gpu();

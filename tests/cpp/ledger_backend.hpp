@@ -41,4 +41,6 @@ struct LedgerBackend final : runtime::Backend {
   bool broken = false;
 };
 
+inline Device new_gpu() { return runtime::add_gpu(std::make_unique<LedgerBackend>()); }
+
 }  // namespace twinfold::testing

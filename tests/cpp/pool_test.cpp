@@ -99,7 +99,7 @@ TEST_F(Pool, IsUnharmedByAFailingBackend) {
 TEST(GpuMemoryLimit, CoversCachedBlocksAndSparesTheCpu) {
   in_new_process([] {
     setenv("TWINFOLD_GPU_MEMORY_LIMIT", "8192", 1);
-    const Device gpu = runtime::add_gpu(std::make_unique<LedgerBackend>());
+    const Device gpu = new_gpu();
     runtime::allocate(gpu, 4096);
     const Memory all = runtime::allocate(gpu, 8192);
     EXPECT_EQ(counters.bytes_cached, 0);

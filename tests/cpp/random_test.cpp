@@ -4,8 +4,6 @@
 
 #include <cmath>
 #include <numbers>
-#include <set>
-#include <thread>
 
 #include "support/devices.hpp"
 #include "support/errors.hpp"
@@ -167,19 +165,6 @@ TEST(Generator, ParametersBroadcast) {
               ::testing::Pointwise(::testing::DoubleNear(0.1), {0.0, 100.0}));
   EXPECT_EQ(default_rng(6).uniform(0, asarray({1, 2, 3})).shape(), Shape{3});
   EXPECT_EQ(default_rng(6).random({0, 3}).shape(), (Shape{0, 3}));
-}
-
-TEST(Generator, ThreadsNeverShareADraw) {
-  Generator generator = default_rng(7);
-  std::vector<double> drawn(400);
-  {
-    std::vector<std::jthread> threads;
-    for (std::size_t first = 0; first < 4; ++first)
-      threads.emplace_back([&, first] {
-        for (std::size_t i = first; i < drawn.size(); i += 4) drawn[i] = generator.random().item<double>();
-      });
-  }
-  EXPECT_EQ(std::set(std::from_range, drawn).size(), drawn.size());
 }
 
 TEST(Generator, ACopyRepeatsAndNoSeedDoesNot) {

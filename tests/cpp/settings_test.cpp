@@ -49,8 +49,7 @@ TEST(Settings, ChooseTheDefaultDevice) {
 TEST(Settings, RejectABadMemoryLimit) {
   in_new_process([] {
     setenv("TWINFOLD_GPU_MEMORY_LIMIT", "4GB", 1);
-    EXPECT_THAT([] { runtime::add_gpu(std::make_unique<LedgerBackend>()); },
-                fails_with<ValueError>("TWINFOLD_GPU_MEMORY_LIMIT", "4GB"));
+    EXPECT_THAT(new_gpu, fails_with<ValueError>("TWINFOLD_GPU_MEMORY_LIMIT", "4GB"));
   });
 }
 

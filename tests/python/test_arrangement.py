@@ -78,9 +78,7 @@ def run(x, i, xp, code):
 
 def compare(code, values, indices, device, fuse):
     given = [tw.asarray(each, device=device, copy=True) for each in (values, indices)]
-    assert_same(
-        np.asarray(fuse(run)(*given, tw, code).to_device("cpu")), run(values.copy(), indices, np, code), code
-    )
+    assert_same(host(fuse(run)(*given, tw, code)), run(values.copy(), indices, np, code), code)
 
 
 def indices_for(shape, count):
@@ -122,16 +120,13 @@ def test_sorting_is_stable_and_keeps_bits(dtype, device):
     ):
         values = data(3, shape, dtype, special=True)
         x, order = tw.asarray(values, device=device), np.argsort(values, stable=True)
-        assert_same(np.asarray(tw.argsort(x).to_device("cpu")), order)
-        assert (
-            np.asarray(tw.sort(x).to_device("cpu")).tobytes()
-            == np.take_along_axis(values, order, 1).tobytes()
-        )
+        assert_same(host(tw.argsort(x)), order)
+        assert host(tw.sort(x)).tobytes() == np.take_along_axis(values, order, 1).tobytes()
         backwards = shape[1] - 1 - np.argsort(values[:, ::-1], stable=True)[:, ::-1]
-        assert_same(np.asarray(tw.argsort(x, descending=True).to_device("cpu")), backwards)
+        assert_same(host(tw.argsort(x, descending=True)), backwards)
         descending = host(tw.sort(x, descending=True))
         assert descending.tobytes() == np.take_along_axis(values, backwards, 1).tobytes()
-        assert_same(np.asarray(tw.flatnonzero(x).to_device("cpu")), np.flatnonzero(values))
+        assert_same(host(tw.flatnonzero(x)), np.flatnonzero(values))
 
 
 @pytest.mark.parametrize("dtype", ["uint8", "float16", "int32", "float64"])
@@ -178,7 +173,7 @@ def test_a_mask_keeps_bits_at_every_length(dtype, device):
         for threshold in -9, 0, 3.9, 9:
             mask = data(1, length) > threshold
             picked = tw.asarray(values, device=device)[tw.asarray(mask, device=device)]
-            assert np.asarray(picked.to_device("cpu")).tobytes() == values[mask].tobytes()
+            assert host(picked).tobytes() == values[mask].tobytes()
 
 
 @pytest.mark.parametrize("bad", [[0, 3], [-4], np.array([2**63], "uint64"), [True, False], [0.5]], ids=str)
@@ -271,9 +266,7 @@ def test_searchsorted_agrees_with_numpy(dtypes, side, device):
 
     for part, wanted in np.s_[:, :], np.s_[::3, ::-2], np.s_[:1, 0], np.s_[:0, 0], np.s_[:, :0]:
         found = tw.searchsorted(x[part], y[wanted], side=side)
-        assert_same(
-            np.asarray(found.to_device("cpu")), np.searchsorted(table[part], values[wanted], side=side)
-        )
+        assert_same(host(found), np.searchsorted(table[part], values[wanted], side=side))
 
 
 @pytest.mark.parametrize(

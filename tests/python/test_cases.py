@@ -11,7 +11,6 @@ from support import (
     assert_same,
     bits_of,
     counting,
-    data,
     host,
     is_simulated,
     output_of,
@@ -210,14 +209,16 @@ def test_deep_graphs(device, fuse):
     assert fuse(lambda x: count(x).shape)(put(i32([0, 0]), device)) == (2,)
 
 
-def test_recompiling(device, fuse):
-    scale = fuse(lambda k: tw.ones(3, device=device) * (k + 0.5))
+def test_recompiling(device, fuse, repeats):
+    scale = fuse(lambda k: tw.ones(3 * repeats, device=device) * (k + 0.5))
     with counting() as change:
-        assert [scale(k).tolist() for k in range(1000)] == [[k + 0.5] * 3 for k in range(1000)]
+        for k in range(20 if repeats > 1 and is_simulated(device) else 1000):
+            assert np.all(host(scale(k)) == k + 0.5)
     assert change["compiles"] + change["disk_hits"] <= 1
 
 
-def test_shared_cache(device, tmp_path):
+@pytest.mark.parametrize(("count", "total"), [(1000, "332833500"), (10**6, "333332833333500000")])
+def test_shared_cache(device, tmp_path, count, total):
     if is_simulated(device):
         pytest.skip("it interprets, and so caches no code")
 
@@ -225,7 +226,7 @@ def test_shared_cache(device, tmp_path):
         source = f"""
             import os, twinfold as tw
             squares = lambda x: tw.sum(x * x)
-            x = tw.arange(1000, device="{device}")
+            x = tw.arange({count}, device="{device}")
             print((tw.fuse(squares)(x) if os.environ["FUSED"] else squares(x)).item())
         """
         processes = [
@@ -233,12 +234,12 @@ def test_shared_cache(device, tmp_path):
         ]
         return [output_of(process) for process in processes]
 
-    assert sums_of_eight_processes() == ["332833500"] * 8
+    assert sums_of_eight_processes() == [total] * 8
     entries = [path for path in tmp_path.rglob("*") if path.is_file()]
     assert entries
     for entry in entries:
         entry.write_bytes(entry.read_bytes()[: entry.stat().st_size // 2])
-    assert sums_of_eight_processes() == ["332833500"] * 8
+    assert sums_of_eight_processes() == [total] * 8
 
 
 def test_fork():
@@ -420,36 +421,3 @@ def test_imath_buffers(device, fuse, tiled):
         assert (buffer.nbytes, buffer.strides[0]) == (4 * len(x), 12)
         assert_same(through(device, fuse, lambda x: x * 2, buffer), x * 2)
         assert_same(tw.fuse(lambda x: x * 2, device=device)(buffer), x * 2)
-
-
-def test_a_row_result_may_replace_what_its_row_read(device):
-    a, y = data(1, (70, 32), "float32"), data(2, (70, 1), "float32")
-    ours = tw.asarray(y, device=device, copy=True)
-    ours[...] = tw.max(tw.asarray(a, device=device) * ours, axis=1, keepdims=True)
-    assert_same(np.asarray(ours.to_device("cpu")), np.max(a * y, axis=1, keepdims=True))
-
-
-def test_a_copy_of_a_broadcast_array_has_numpys_layout():
-    stretched = np.broadcast_to(np.ones((3, 4)), (2, 3, 4))
-    for function in np.copy, np.zeros_like, np.negative, lambda x: x.astype("int8"):
-        assert function(tw.asarray(stretched)).strides == function(stretched).strides
-
-
-def test_an_export_inside_fuse_sees_writes_through_an_overlapping_argument():
-    @tw.fuse
-    def peek(whole, part):
-        with pytest.warns(tw.FallbackWarning):
-            exported = np.asarray(whole)
-        part += 1
-        return exported.tolist()
-
-    x = np.zeros(3)
-    assert peek(x, x[1:]) == [0, 1, 1]
-
-
-@pytest.mark.parametrize("dtype", ["int8", "int16", "int32"])
-def test_the_least_integer_stays_itself_when_negated_and_widened(dtype, device):
-    least = np.iinfo(dtype).min
-    x = tw.asarray([least, -1], dtype, device=device)
-    for result in -x, abs(x), 0 - x, x // -1, tw.where(x < 0, -x, x):
-        assert result.astype("int64").tolist() == [least, 1]

@@ -1,4 +1,4 @@
-"""The command line, and `compare`."""
+"""The command line."""
 
 import json
 import pickle
@@ -7,7 +7,6 @@ import signal
 import numpy as np
 import pytest
 
-import twinfold as tw
 from support import assert_same, data, run_python
 from twinfold import _cli
 
@@ -120,29 +119,6 @@ def test_compare_gives_a_table_json_and_a_plot(run, gpu, tmp_path):
     assert rows[1]["largest_difference"] < 1e-3
     assert (tmp_path / "times.png").read_bytes().startswith(b"\x89PNG")
     assert "the CPU" in run("compare", "erf(x)", "x=x.npy")[1]
-
-
-def test_compare_counts_differences_and_leaves_its_inputs_alone(gpu):
-    x, calls = np.arange(5.0), []
-
-    def changeable(a, by):
-        calls.append(None)
-        a[:3] += by * len(calls)
-
-    comparison = tw.compare(changeable, x, 2)
-    assert (comparison.agrees, comparison.devices[-1].differing, x[0]) == (False, 3, 0)
-    assert "NumPy takes" in str(tw.compare(tw.fuse(np.sqrt), x))
-    assert tw.compare(tw.sqrt, x).numpy_seconds is None
-
-
-def test_compare_finds_arrays_in_containers(gpu):
-    def bump(arrays):
-        arrays["xs"][0] += 1
-
-    x = np.zeros(3)
-    comparison = tw.compare(bump, {"xs": [x]})
-    assert (comparison.agrees, comparison.largest_difference, x.tolist()) == (True, 0, [0, 0, 0])
-    assert comparison.devices[-1].bytes_per_second > 0
 
 
 def test_info_says_why_there_is_no_gpu():

@@ -1,6 +1,5 @@
-"""Threads, shortage of memory, a bad cache, no GPU, interrupts, the floating-point mode and limits."""
+"""Trouble from outside: shortage of memory, a bad cache, no GPU, interrupts and the floating-point mode."""
 
-import concurrent.futures
 import signal
 
 import numpy as np
@@ -9,81 +8,10 @@ import pytest
 import twinfold as tw
 from support import (
     assert_same,
-    data,
-    is_simulated,
     output_of,
     run_python,
     start_python,
 )
-
-
-def test_many_threads_share_their_inputs(device):
-    values = data(1, (30, 40) if is_simulated(device) else (300, 400), "int32")
-    shared, counter = tw.asarray(values, device=device) + 0, tw.zeros(5, tw.int64, device=device)
-    scaled = tw.fuse(lambda x, k: tw.sort((x * k).sum(axis=k % 2)), device=device)
-
-    def work(k):
-        tw.add(counter, 1, out=counter)
-        results = scaled(shared, k).to_device("cpu"), scaled(values, k), scaled.submit(values, k).result()
-        for result in results:
-            assert_same(np.asarray(result), np.sort((values * k).sum(axis=k % 2)))
-
-    with concurrent.futures.ThreadPoolExecutor(8) as pool:
-        list(pool.map(work, range(48)))
-    assert counter.tolist() == [48] * 5
-
-
-#: Defines `lets_others_run`, which says whether another thread got the GIL during a call.
-WATCHER = """
-        import sys, threading, time, twinfold as tw
-
-        # From here on, a thread gets the GIL only when its holder gives it up.
-        sys.setswitchinterval(1000)
-        turns = 0
-
-        def watch():
-            global turns
-            while True:
-                turns += 1
-                time.sleep(0)
-
-        def lets_others_run(function, *arguments):
-            before = turns
-            function(*arguments)
-            return turns != before
-
-        threading.Thread(target=watch, daemon=True).start()
-"""
-
-
-def test_the_gil_is_released_to_compile_but_not_for_small_work(tmp_path):
-    source = """
-        def evaluate(steps):
-            x = tw.ones(3, device="cpu")
-            for _ in range(steps):
-                x = tw.sin(x)
-            tw.eval(x)
-
-        evaluate(0)
-        print(any(lets_others_run(evaluate, steps) for steps in range(1, 100)))
-        print(any(lets_others_run(evaluate, 1) for _ in range(1000)))
-    """
-    assert run_python(WATCHER + source, TWINFOLD_CACHE_DIR=str(tmp_path)) == "True\nFalse"
-
-
-def test_the_gil_is_released_while_kernels_run(kind):
-    source = f"""
-        from support import find_device
-
-        x = tw.arange({2**11 if kind == "simulated" else 2**22}, device=find_device({kind!r})) * 7919 % 1000
-        fused = tw.fuse(tw.sin)
-        for work in lambda: tw.sin(x), lambda: fused(x), lambda: tw.sort(x), lambda: x[x]:
-            run = lambda: tw.eval(work())
-            # Whatever is stored or compiled for later calls is so by now.
-            run(), run(), run()
-            print(any(lets_others_run(run) for _ in range(1000)), end=" ")
-    """
-    assert run_python(WATCHER + source) == "True True True True"
 
 
 def test_running_out_of_memory_at_any_point_loses_nothing(kind):
@@ -270,52 +198,3 @@ def test_an_interrupt_inside_a_fused_function_keeps_its_earlier_writes(device):
     with pytest.raises(KeyboardInterrupt):
         interrupted(x)
     assert_same(x, np.ones(1000))
-
-
-@pytest.mark.parametrize(
-    "code",
-    [
-        "tw.zeros((1,) * 33)",
-        "tw.zeros((1,) * 32)[None]",
-        "tw.stack([tw.zeros((1,) * 32)] * 2)",
-        "tw.asarray(np.zeros((1,) * 33))",
-        "tw.zeros(2**64)",
-        "tw.zeros(2**56 + 1, tw.uint8)",
-        "tw.zeros((2**40, 2**40))",
-        "tw.zeros((0, 2**62, 2**62))",
-        "tw.zeros(2**40)[:, None] + tw.zeros(2**40)",
-        "tw.zeros(2**56, tw.uint8) + 1.0",
-        "tw.zeros(4).reshape(4, 2**62 + 1)",
-        "tw.zeros(0).reshape(2**32, 2**32)",
-        "tw.zeros((2**40, 1)) @ tw.zeros((1, 2**40))",
-        "tw.zeros((2, 2**40))[tw.zeros(2**20, tw.int64)]",
-        "tw.broadcast_to(tw.zeros(1), (2**32, 2**32))",
-        "tw.arange(1 - 2**63, 2**63 - 1)",
-        "tw.arange(0, 1, 1e-300)",
-        "tw.linspace(0, 1, 2**62)",
-        "tw.eye(2**32)",
-        "tw.tile(tw.zeros(2**40), 2**40)",
-        "tw.repeat(tw.zeros(3), 2**62)",
-        "tw.repeat(tw.zeros(4), tw.asarray([2**62] * 4))",
-        "tw.concat([tw.zeros(2**55, tw.uint8)] * 300)",
-        "tw.random.default_rng(1).random((2**40, 2**40))",
-        "tw.asarray(np.lib.stride_tricks.as_strided(np.zeros(1), (3,), (2**62,)))",
-        "tw.RawModule(' ' * 2**25)",
-    ],
-)
-def test_past_a_limit_is_refused_at_its_line(code):
-    with pytest.raises(ValueError):
-        eval(code)
-
-
-@pytest.mark.parametrize(
-    "code", ["tw.argsort(tw.zeros(2**56, tw.uint8))", "tw.repeat(tw.zeros(2), tw.asarray([2**45, 1]))"]
-)
-def test_what_cannot_be_stored_is_refused_before_it_is_scanned(code):
-    with pytest.raises(MemoryError):
-        eval(code)
-
-
-def test_an_array_may_reach_each_limit():
-    assert (tw.ones((1,) * 32) + 1).sum().item() == 2
-    assert tw.ones(2**56, tw.uint8)[-1].item() == 1

@@ -67,17 +67,6 @@ def test_an_error_goes_to_whoever_waits(x, device):
         tw.fuse(lambda: tw.ones(2**46, device=device)).submit().result()
 
 
-def test_the_interpreter_may_exit_with_work_pending():
-    source = """
-        import numpy as np, twinfold as tw
-
-        resident = tw.ones(5, device=tw.best_device())
-        pending = [tw.fuse(np.sin, device=resident.device).submit(np.ones(1 << 22)) for _ in range(4)]
-        print("submitted")
-    """
-    assert run_python(source) == "submitted"
-
-
 def test_an_interrupt_inside_a_submitted_function_reaches_the_caller(x, device):
     @tw.fuse(device=device)
     def interrupted(a):

@@ -121,8 +121,6 @@ def test_from_dlpack_checks_the_version_and_passes_requests_on():
 
 def test_a_stream_scope_is_put_in_order_with_the_other_partys_stream():
     mock = BUILD / "tests/mock_driver/libcuda.so.1"
-    if not mock.exists():
-        pytest.skip("the mock driver is not built")
     source = f"""
         import ctypes, types, twinfold as tw
         from test_interop import Producer
@@ -244,13 +242,13 @@ def test_gpu_memory_of_another_context_is_refused_with_the_remedy(real_gpu):
     assert run_python(source) == "refused"
 
 
-def test_the_other_byte_order_is_made_by_numpy_or_refused():
-    values = np.array([1, 2], "int32")
-    assert np.astype(tw.asarray(values), ">i4").tobytes() == values.astype(">i4").tobytes()
-    assert tw.asarray(values).astype(">i4").tobytes() == values.astype(">i4").tobytes()
-    with pytest.raises(tw.UnsupportedError, match=">i4"):
-        tw.zeros(2, ">i4")
+def test_an_export_inside_fuse_sees_writes_through_an_overlapping_argument():
+    @tw.fuse
+    def peek(whole, part):
+        with pytest.warns(tw.FallbackWarning):
+            exported = np.asarray(whole)
+        part += 1
+        return exported.tolist()
 
-
-def test_another_shape_like_an_array_takes_no_memory():
-    assert tw.ones_like(np.ones(1), shape=(10**6, 10**6))[5, 5] == 1
+    x = np.zeros(3)
+    assert peek(x, x[1:]) == [0, 1, 1]

@@ -124,8 +124,8 @@ def test_what_is_lacking_is_an_error_on_resident_data(gpu):
         np.median(tw.ones(3, device=gpu))
 
 
-def test_scipy_and_scikit_learn_take_twinfold_arrays():
-    source = """
+def test_scipy_and_scikit_learn_take_twinfold_arrays(kind):
+    source = f"""
         import numpy as np, sklearn, twinfold as tw
         from scipy.special import logsumexp, softmax
         from scipy.stats import zscore
@@ -135,23 +135,11 @@ def test_scipy_and_scikit_learn_take_twinfold_arrays():
 
         sklearn.set_config(array_api_dispatch=True)
         values = np.random.default_rng(1).random((9, 4))
-        for device in "cpu", find_device("simulated"):
-            x = tw.asarray(values, device=device)
-            for f in softmax, logsumexp, zscore, MinMaxScaler().fit_transform:
-                assert f(x).device == x.device
-                np.testing.assert_allclose(f(x).tolist(), f(values), atol=1e-12)
-            np.testing.assert_allclose(r2_score(x, x * x), r2_score(values, values**2))
+        x = tw.asarray(values, device=find_device({kind!r}))
+        for f in softmax, logsumexp, zscore, MinMaxScaler().fit_transform:
+            assert f(x).device == x.device
+            np.testing.assert_allclose(f(x).tolist(), f(values), atol=1e-12)
+        np.testing.assert_allclose(r2_score(x, x * x), r2_score(values, values**2))
         print("agreed")
     """
     assert run_python(source, SCIPY_ARRAY_API="1") == "agreed"
-
-
-def test_a_numpy_scalar_stays_a_scalar_through_astype():
-    flag = tw.astype(np.float32(2), "bool")
-    flag += np.arange(3)
-    assert np.asarray(flag).tolist() == [1, 2, 3]
-
-
-@pytest.mark.parametrize("k", [-(2**70), -3, -2, 3, 4, 2**70])
-def test_the_diagonal_of_eye_may_be_any_distance_away(k):
-    assert np.asarray(tw.eye(3, 4, k=k, device="cpu")).tolist() == np.eye(3, 4, k=k).tolist()

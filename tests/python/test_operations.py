@@ -229,3 +229,11 @@ def test_a_short_step_reads_nothing_beyond_its_first_and_last_elements(dtype, st
     for count in 256, 257, 512, 513:
         values = data(1, (count - 1) * abs(step) + 1, dtype)
         assert_same(np.asarray(tw.asarray(guarded(values)[::step]).copy()), values[::step])
+
+
+@pytest.mark.parametrize("dtype", ["int8", "int16", "int32"])
+def test_the_least_integer_stays_itself_when_negated_and_widened(dtype, device):
+    least = np.iinfo(dtype).min
+    x = tw.asarray([least, -1], dtype, device=device)
+    for result in -x, abs(x), 0 - x, x // -1, tw.where(x < 0, -x, x):
+        assert result.astype("int64").tolist() == [least, 1]

@@ -7,14 +7,14 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import DTYPES, assert_same, data
+from support import DTYPES, assert_same, data, host
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
 def test_a_pickle_keeps_every_bit(dtype, device):
     values = data(1, (3, 5), dtype, special=True)
     copy = pickle.loads(pickle.dumps(tw.asarray(values, device=device).T[::-1]))
-    assert_same(np.asarray(copy.to_device("cpu")), values.T[::-1])
+    assert_same(host(copy), values.T[::-1])
 
 
 def test_a_pickle_of_version_1_opens():

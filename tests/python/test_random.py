@@ -25,6 +25,7 @@ def test_an_element_depends_only_on_seed_draw_and_position(draw, device):
 
 
 def test_a_draw_fuses_into_its_consumer():
+    tw.release_memory()
     with counting() as change:
         mean = tw.mean(tw.random.default_rng(1).random(10**6, device="cpu"))
         assert abs(float(mean) - 0.5) < 0.002

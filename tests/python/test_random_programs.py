@@ -6,18 +6,18 @@ import random_programs
 import shrinking
 from generation import generate
 from programs import Program
-from support import DEVICE_KINDS, find_device, run_python
+from support import DEVICE_KINDS, run_python
 
 SEEDS = {"cpu": 200, "simulated": 60, "gpu": 100}
 BATCH = 20
 
 
 @pytest.mark.parametrize(
-    ("kind", "first"), [(kind, n) for kind in DEVICE_KINDS for n in range(0, SEEDS[kind], BATCH)]
+    ("kind", "first"),
+    [(kind, n) for kind in DEVICE_KINDS for n in range(0, SEEDS[kind], BATCH)],
+    indirect=["kind"],
 )
 def test_programs_agree_with_numpy(kind, first):
-    if find_device(kind) is None:
-        pytest.skip("no GPU")
     for seed in range(first, first + BATCH):
         if report := random_programs.failure(seed, kind):
             pytest.fail(report, pytrace=False)

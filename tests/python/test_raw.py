@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import ROOT, assert_same, data, run_python, start_python
+from support import ROOT, assert_same, data, host, run_python, start_python
 
 SOURCES = ROOT / "tests/cuda"
 NAMES = [
@@ -56,7 +56,7 @@ def test_pitched_add(run, place):
     x, y = (tw.empty((200, 80), tw.int32, device=place["device"], memory="pitched") for _ in values)
     x[...], y[...] = values
     run("pitched_add", y, y.pitch, x, x.pitch, 200, 80, grid=(3, 25), block=(32, 8))
-    assert_same(np.asarray(y.to_device("cpu")), values[0] + values[1])
+    assert_same(host(y), values[0] + values[1])
 
 
 PARTS = [
@@ -391,3 +391,15 @@ def test_a_fault_on_a_gpu_loses_its_context_and_no_array_on_the_cpu(real_gpu, st
     # A failed assertion is printed to stderr.
     output, errors = process.communicate(timeout=120)
     assert (output, process.returncode) == (f"{1 << 22}\n", 0), errors
+
+
+def test_a_header_that_a_macro_names_is_read_afresh(place, tmp_path):
+    header = tmp_path / "value.h"
+    source = f"""#define HEADER "{header}"
+        #include HEADER
+        __global__ void k(int* x) {{ *x = VALUE; }}"""
+    for value in 1, 2:
+        header.write_text(f"#define VALUE {value}")
+        x = np.zeros(1, "int32")
+        tw.RawModule(source).get_function("k")(x, block=1, **place)
+        assert x[0] == value

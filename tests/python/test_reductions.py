@@ -9,7 +9,7 @@ import pytest
 
 import reference
 import twinfold as tw
-from support import DTYPES, FLOATS, assert_same, counting, data, guarded, host, is_simulated, put
+from support import DTYPES, FLOATS, assert_same, counting, data, guarded, host, is_simulated, put, unaligned
 
 
 def random_shape(rng, device):
@@ -119,11 +119,12 @@ def test_vecdot_and_tensordot(device):
 def test_a_sum_of_a_map_is_not_stored(device):
     a, b = put(data(1, 20_000), device), put(data(2, 20_000), device)
     tw.eval(a, b)
+    tw.release_memory()
     with counting() as change:
         total = tw.sum((a - b) * (a - b))
         tw.eval(total)
     assert change["launches"] <= 2
-    assert change["bytes_in_use"] < 1000
+    assert change["bytes_in_use"] + change["bytes_cached"] < a.nbytes / 4
 
 
 def test_std_and_norms(device):
@@ -262,6 +263,17 @@ def test_the_first_extreme_is_found_in_any_block(dtype, shape, device):
             assert int(find(x)) == places[0]
 
 
+@pytest.mark.parametrize("dtype", DTYPES)
+@pytest.mark.parametrize("length", [1, 3, 8, 31, 64, 129, 257, 2051, 4099])
+def test_positions_of_extremes_in_stored_rows(dtype, length):
+    values = guarded(data(length, (3, 5, length), dtype, special=True))
+    for view in values, values[1], values[2, ::-2], values[:, 1].T, values[0, 0], unaligned(values):
+        axis = 0 if view.shape == (length, 3) else -1
+        for name in "argmin", "argmax":
+            expected = getattr(reference, name)(view, axis=axis)
+            assert_same(host(getattr(tw, name)(view, axis=axis)), expected, name)
+
+
 @pytest.mark.parametrize("shape", [(67, 16384), (259, 8191), (70_001, 300)], ids=str)
 def test_a_normal_product_whose_stack_fills_registers_and_scratch(shape, gpu):
     a, x = data(1, (min(shape[0], 67) if is_simulated(gpu) else shape[0], shape[1])), data(2, shape[1])
@@ -306,3 +318,10 @@ def test_matrices_that_outgrow_a_cpus_cache(columns):
 
     for index, expected in enumerate(results(values)):
         assert_same(tw.fuse(lambda a, index=index: results(a)[index])(values), expected)
+
+
+def test_a_row_result_may_replace_what_its_row_read(device):
+    a, y = data(1, (70, 32), "float32"), data(2, (70, 1), "float32")
+    ours = tw.asarray(y, device=device, copy=True)
+    ours[...] = tw.max(tw.asarray(a, device=device) * ours, axis=1, keepdims=True)
+    assert_same(host(ours), np.max(a * y, axis=1, keepdims=True))

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import assert_same, counting, data, is_simulated, run_python
+from support import assert_same, counting, data, host, is_simulated, run_python
 
 FUNCTIONS = {
     "map": lambda a, x: np.sqrt(abs(a)) * x + 1,
@@ -52,7 +52,7 @@ def test_host_and_resident_operands_mix(gpu, automatic):
     a, x = data(1, (50, 40), "float32"), data(2, 40, "float32")
     result = tw.fuse(lambda a, x: a * x, device="auto" if automatic else gpu)(a, tw.asarray(x, device=gpu))
     assert result.device == gpu
-    assert_same(np.asarray(result.to_device("cpu")), a * x)
+    assert_same(host(result), a * x)
 
 
 def test_an_iteration_uploads_its_matrix_once(gpu):

@@ -139,7 +139,7 @@ class SimulatedGpu final : public runtime::Backend {
                    .vector_bytes = 16,
                    .processors = 3,
                    .cache_bytes = 256 << 10,
-                   .group_scratch_bytes = 227 << 10};
+                   .group_scratch_bytes = most_group_scratch};
   std::function<void()> on_wait_;
   std::mutex mutex_;
   /// By the address of their end.
