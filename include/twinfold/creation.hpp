@@ -41,7 +41,8 @@ struct LinspaceOptions {
   std::optional<Device> device{};
   bool endpoint = true;
 };
-Array linspace(double start, double stop, std::int64_t count, const LinspaceOptions& options = {});
+/// The dtype defaults to float64, unless an end is an element of a narrower float array.
+Array linspace(Scalar start, Scalar stop, std::int64_t count, const LinspaceOptions& options = {});
 
 /// Ones on a diagonal, which is above the main one for a positive `diagonal`.
 Array eye(std::int64_t rows, std::int64_t columns, std::int64_t diagonal = 0,

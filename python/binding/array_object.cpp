@@ -101,6 +101,8 @@ void bind_array(nb::module_& module) {
       property<&Array::T>("T", "A view with the axes reversed."),
       property<&matrix_transpose>("mT", "A view with the last two axes swapped."),
       property<&Array::is_read_only>("is_read_only", "Whether writing to the array is an error."),
+      property<&Array::is_byte_swapped>("is_byte_swapped",
+                                        "Whether the memory has the other byte order, which `dtype` omits."),
       property<&Array::is_scalar>("is_scalar",
                                   "Whether NumPy would have a scalar here: a copy, which `+=` rebinds."),
       PyGetSetDef{}};

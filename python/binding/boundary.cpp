@@ -21,15 +21,15 @@ bool is_plain_value(nb::handle object) {
          object.is_none();
 }
 
-/// A snapshot, so that no other code can change it under a loop.
+/// A snapshot, so that no other code can change it under a loop. A subclass of dict has its own order.
 nb::tuple values_of(nb::handle container) {
-  return nb::tuple(PyDict_Check(container.ptr()) ? nb::borrow<nb::dict>(container).values() : container);
+  return nb::tuple(PyDict_Check(container.ptr()) ? checked(PyMapping_Values(container.ptr())) : container);
 }
 
 /// The values, after the keys if there are any.
 nb::tuple contents_of(nb::handle container) {
   if (!PyDict_Check(container.ptr())) return values_of(container);
-  return nb::tuple(nb::tuple(nb::borrow<nb::dict>(container).keys()) + values_of(container));
+  return nb::tuple(nb::tuple(container) + values_of(container));
 }
 
 bool are_identical(nb::handle a, nb::handle b) {
@@ -102,9 +102,12 @@ nb::object Boundary::enter_ndarray(nb::handle argument, nb::handle ndarray) {
 nb::object Boundary::enter_container(nb::handle container, nb::handle label) {
   nb::object inner = map_values(container, [&](nb::handle value) { return enter(value, label); });
   const bool copied = !inner.is(container);
-  if (is_mutable_container(container))
+  if (is_mutable_container(container)) {
+    if (copied && !PyList_CheckExact(container.ptr()) && !PyDict_CheckExact(container.ptr()))
+      python_function("twinfold._containers", "share_attributes")(inner, container);
     mutables_.push_back(
         {nb::borrow(container), inner, copied ? nb::object(contents_of(inner)) : nb::object()});
+  }
   if (copied || is_mutable_container(container)) counterparts_.add(container, inner);
   return inner;
 }
@@ -129,17 +132,27 @@ std::pmr::vector<Array> Boundary::outputs_of(nb::handle result) {
 
 nb::object Boundary::leave(nb::handle result) {
   call_.finish(outputs_of(result));
+  write_back();
   return deliver(result);
 }
 
 std::function<void()> Boundary::submit(nb::handle result, std::function<void(std::exception_ptr)> on_done) {
-  return call_.submit(outputs_of(result), std::move(on_done));
+  std::function<void()> help = call_.submit(outputs_of(result), std::move(on_done));
+  // The caller may use its containers as soon as this returns, so the arrays put in them are waited for.
+  try {
+    write_back();
+  } catch (const std::exception& error) {
+    if (const auto* raised = dynamic_cast<const nb::python_error*>(&error);
+        raised != nullptr && !raised->matches(PyExc_Exception))
+      throw;
+    failure_ = std::current_exception();
+  }
+  return help;
 }
 
 nb::object Boundary::deliver(nb::handle result) {
-  if (counterparts_.empty()) return nb::borrow(result);
-  for (const Mutable& container : mutables_) write_back(container);
-  return restore(result);
+  if (failure_) std::rethrow_exception(std::exchange(failure_, nullptr));
+  return counterparts_.empty() ? nb::borrow(result) : restore(result);
 }
 
 void Boundary::collect(nb::handle value, std::pmr::vector<Array>& outputs) {
@@ -165,11 +178,14 @@ nb::object Boundary::restore_items(nb::handle container) {
   return map_values(container, [&](nb::handle value) { return restore(value); });
 }
 
-void Boundary::write_back(const Mutable& container) {
-  if (container.before.is_valid() && are_identical(container.before, contents_of(container.inner))) return;
-  const nb::object restored = restore_items(container.inner);
-  if (!restored.is(container.outer))
-    python_function("twinfold._containers", "refill")(container.outer, restored);
+void Boundary::write_back() {
+  for (const auto& [outer, inner, before] : mutables_) {
+    if (before.is_valid() && are_identical(before, contents_of(inner))) continue;
+    const nb::object after = restore_items(inner);
+    if (after.is(outer)) continue;
+    python_function("twinfold._containers", "merge")(
+        outer, before.is_valid() ? restore_items(before) : nb::object(contents_of(outer)), after);
+  }
 }
 
 }  // namespace twinfold::python

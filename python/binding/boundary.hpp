@@ -64,13 +64,15 @@ class Boundary {
   void collect(nb::handle value, std::pmr::vector<Array>& outputs);
   nb::object restore(nb::handle value);
   nb::object restore_items(nb::handle container);
-  void write_back(const Mutable& container);
+  void write_back();
 
   alignas(std::max_align_t) std::array<std::byte, 512> buffer_;
   std::pmr::monotonic_buffer_resource memory_{buffer_.data(), buffer_.size()};
   nb::handle fused_;
   Counterparts counterparts_{&memory_};
   std::vector<Mutable> mutables_;
+  /// Of writing back during `submit`.
+  std::exception_ptr failure_;
   bool took_numpy_ = false;
   bool took_twinfold_ = false;
   FusedCall call_;

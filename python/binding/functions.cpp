@@ -54,7 +54,7 @@ void bind_creation(nb::module_& module) {
       });
   define(
       module, "linspace",
-      +[](double start, double stop, std::int64_t count, MaybeDType dtype, MaybeDevice device,
+      +[](Scalar start, Scalar stop, std::int64_t count, MaybeDType dtype, MaybeDevice device,
           bool endpoint) { return linspace(start, stop, count, {dtype, device, endpoint}); });
   define(
       module, "eye",

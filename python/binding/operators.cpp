@@ -13,7 +13,7 @@ namespace {
 
 using Objects = std::span<PyObject* const>;
 
-/// Maps each ufunc that has been seen to its row.
+/// Maps each ufunc that has been seen to its row, and to whether that stands for it only on wide floats.
 PyObject* rows_by_ufunc;
 
 nb::object python_half(const char* name) { return python_function("twinfold._ufuncs", name); }
@@ -129,13 +129,18 @@ PyObject* function(PyObject*, PyObject* const* arguments, Py_ssize_t count, PyOb
   return call_function(operation, arguments, count, keywords);
 }
 
+bool holds_wide_floats(nb::handle object) {
+  return is_array(object) && (array_of(object).dtype() == float32 || array_of(object).dtype() == float64);
+}
+
 /// The arguments are the ufunc, the name of its method, and the operands.
 PyObject* array_ufunc(PyObject* self, PyObject* const* arguments, Py_ssize_t count, PyObject* keywords) {
   return guarded([&] {
-    PyObject* const row = count > 2 ? PyDict_GetItem(rows_by_ufunc, arguments[0]) : nullptr;
-    if (row != nullptr && PyUnicode_Check(arguments[1]) &&
-        PyUnicode_CompareWithASCIIString(arguments[1], "__call__") == 0) {
-      const auto operation = static_cast<Operation>(PyLong_AsLong(row));
+    PyObject* const route = count > 2 ? PyDict_GetItem(rows_by_ufunc, arguments[0]) : nullptr;
+    if (route != nullptr && PyUnicode_Check(arguments[1]) &&
+        PyUnicode_CompareWithASCIIString(arguments[1], "__call__") == 0 &&
+        (PyTuple_GET_ITEM(route, 1) == Py_False || holds_wide_floats(arguments[2]))) {
+      const auto operation = static_cast<Operation>(PyLong_AsLong(PyTuple_GET_ITEM(route, 0)));
       nb::object result = try_call(operation, Objects(arguments + 2, count - 2), keywords);
       if (result.is_valid()) return result;
     }
@@ -194,8 +199,9 @@ void bind_operations(nb::module_& module) {
   module.attr("operations") = rows;
 
   rows_by_ufunc = checked(PyDict_New()).release().ptr();
-  module.def("route_ufunc", [](nb::handle ufunc, std::size_t row) {
-    nb::handle{rows_by_ufunc}[ufunc] = static_cast<int>(operations.at(row).operation);
+  module.def("route_ufunc", [](nb::handle ufunc, std::size_t row, bool only_wide_floats) {
+    nb::handle{rows_by_ufunc}[ufunc] =
+        nb::make_tuple(static_cast<int>(operations.at(row).operation), only_wide_floats);
   });
 }
 

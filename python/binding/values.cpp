@@ -97,10 +97,14 @@ std::optional<Scalar> find_scalar(nb::handle object) {
   PyObject* const number = object.ptr();
   if (PyFloat_CheckExact(number)) return PyFloat_AS_DOUBLE(number);
   if (PyBool_Check(number)) return number == Py_True;
-  if (PyLong_Check(number)) return weak_integer(number);
+  if (PyLong_CheckExact(number)) return weak_integer(number);
   if (PyArray_IsScalar(number, Generic)) return strong_scalar(number);
-  // Only now, because `numpy.float64` derives from `float`.
-  if (PyFloat_Check(number)) return PyFloat_AS_DOUBLE(number);
+  // To NumPy, the subclasses of Python's numbers are strong. Its own `float64` is one.
+  if (PyFloat_Check(number)) return Scalar(PyFloat_AS_DOUBLE(number)).cast(float64);
+  if (PyLong_Check(number)) {
+    const Scalar integer = weak_integer(number);
+    return integer.cast(integer.dtype());
+  }
   return {};
 }
 

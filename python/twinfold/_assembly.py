@@ -5,8 +5,9 @@ from __future__ import annotations
 from collections.abc import Iterable
 
 from . import _core
-from ._conversion import as_arrays, asarray
+from ._conversion import as_arrays, as_operands, asarray
 from ._core import Array
+from ._dtypes import result_type
 from ._indexing import as_index
 from ._types import ArrayLike, Axes, ShapeLike
 
@@ -33,6 +34,10 @@ __all__ = [
 
 def concat(arrays: Iterable[ArrayLike], /, axis: int | None = 0) -> Array:
     """The arrays joined along an axis that they have, or flattened and joined if that is None."""
+    if axis is None and (arrays := as_operands(arrays)):
+        # Only here can there be Python numbers, which are weak.
+        dtype = result_type(*arrays)
+        arrays = [x if isinstance(x, Array) else dtype.type(x) for x in arrays]
     return _core.concat(as_arrays(arrays), axis)
 
 
@@ -71,7 +76,7 @@ def column_stack(arrays: Iterable[ArrayLike], /) -> Array:
 
 def append(x: ArrayLike, values: ArrayLike, /, axis: int | None = None) -> Array:
     """`concat([x, values], axis)`, which flattens both by default."""
-    return concat((x, values), axis)
+    return concat(as_arrays((x, values)), axis)
 
 
 def roll(x: ArrayLike, /, shift: ShapeLike, axis: Axes = None) -> Array:

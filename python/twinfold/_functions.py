@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import inspect
 from collections.abc import Callable, Collection
 from typing import Any
 
@@ -26,6 +27,8 @@ from ._operations import FUNCTIONS
 
 #: NumPy sends these here only for `like=`, which then chooses the device.
 _CREATORS = {np.arange, np.array, np.asanyarray, np.asarray, np.empty, np.eye, np.full, np.ones, np.zeros}
+#: NumPy's default for `keepdims` and others, which wrappers pass on.
+_NO_VALUE = inspect.signature(np.sum).parameters["keepdims"].default
 
 
 def _clip(
@@ -86,6 +89,8 @@ def array_function(x: Array, function: Any, types: Collection[type], args: Any, 
     theirs = getattr(function, "_implementation", function)
     if ours is None:
         return run_in_numpy(name, theirs, *args, **kwargs)
+    if kwargs:
+        kwargs = {key: value for key, value in kwargs.items() if value is not _NO_VALUE}
     if function in _CREATORS:
         ours = functools.partial(ours, device=x.device)
     return ours_or_numpy(name, ours, theirs, args, kwargs)

@@ -88,7 +88,15 @@ class Fused(_core.Fused):
 
 
 class _FusedMethod(functools.partial[Any]):
-    """A fused function in a class, bound to an instance as a plain one would be."""
+    # A fused function in a class, bound to an instance as a plain one would be.
+
+    @property
+    def __doc__(self) -> str | None:  # type: ignore[override]
+        return self.func.__doc__
+
+    @property
+    def __wrapped__(self) -> Function:
+        return types.MethodType(cast(Fused, self.func).__wrapped__, self.args[0])
 
     def submit(self, /, *args: Any, **kwargs: Any) -> Any:
         return cast(Fused, self.func).submit(*self.args, *args, **kwargs)

@@ -153,6 +153,9 @@ def start(
 
 def when_all(*futures: concurrent.futures.Future[Any]) -> Future[tuple[Any, ...]]:
     """Done when all of them are. It gives their results, or the error of the first that had one."""
+    for future in futures:
+        if not isinstance(future, concurrent.futures.Future):
+            raise TypeError(f"when_all takes futures as separate arguments, not a {type(future).__name__}")
     arrivals = itertools.count()
 
     def begin(finish: Callable[[Callable[[], tuple[Any, ...]]], None]) -> None:

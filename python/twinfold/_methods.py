@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import operator
+import warnings
 from collections.abc import Callable
 from typing import Any
 
@@ -110,7 +111,7 @@ def transpose(x: Array, /, *axes: Any) -> Array:
 
 def astype(x: Array, /, dtype: DTypeLike, *, copy: bool = True) -> Array:
     """The array converted to `dtype`. Float to integer saturates, and NaN gives 0."""
-    return x if not copy and x.dtype == dtype else _core.astype(x, dtype)
+    return x if not copy and x.dtype == dtype and not x.is_byte_swapped else _core.astype(x, dtype)
 
 
 def copy(x: Array, /, order: str = "C") -> Array:
@@ -197,6 +198,8 @@ _METHODS: dict[str, Callable[..., Any]] = {
 
 #: These concern one ndarray object, so on a passing view of our memory they would mislead.
 _NOT_OFFERED = {"base", "resize", "setflags"}
+#: What these give means something only beside the dtype.
+_OF_BYTES = {"byteswap", "getfield", "setfield", "tobytes", "tofile", "view"}
 
 
 def _method(name: str) -> Callable[..., Any]:
@@ -206,6 +209,11 @@ def _method(name: str) -> Callable[..., Any]:
         return getattr(x, name)(*args, **kwargs)
 
     def method(*args: Any, **kwargs: Any) -> Any:
+        if name in _OF_BYTES and args[0].is_byte_swapped:
+            raise TypeError(
+                f"{name}: the array's bytes are in the other order, which its dtype does not show; "
+                "use x.copy() for the native order, or np.asarray(x) for these bytes"
+            )
         if ours is None:
             return _fallback.run_in_numpy(label, theirs, *args, **kwargs)
         return _fallback.ours_or_numpy(label, ours, theirs, args, kwargs)
@@ -225,6 +233,8 @@ def _attribute(name: str) -> property:
 
 
 def _attach() -> None:
+    # NumPy shuffles what is not an ndarray by swapping its items, which loses rows, and only warns of that.
+    warnings.filterwarnings("error", "you are shuffling a 'Array'", UserWarning)
     for name, value in _SPECIAL.items():
         setattr(Array, name, value)
     for name, theirs in vars(np.ndarray).items():

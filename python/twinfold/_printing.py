@@ -10,10 +10,23 @@ __all__ = ["get_printoptions", "printoptions", "set_printoptions"]
 
 _ALL_DIGITS = 17
 _LARGEST_THRESHOLD = 2**63 - 1
+#: The options that the library's own printer lacks, with their defaults.
+_LEFT_TO_NUMPY = {
+    "floatmode": "maxprec",
+    "formatter": None,
+    "infstr": "inf",
+    "legacy": False,
+    "nanstr": "nan",
+    "sign": "-",
+}
 
 
 def _elements(x: Array, separator: str, indent: int) -> str:
     options = np.get_printoptions()
+    if any(options.get(name) != usual for name, usual in _LEFT_TO_NUMPY.items()):
+        return np.array2string(
+            _core.to_numpy(_core.to_device(x, "cpu")), separator=separator, prefix=" " * indent
+        )
     return _core.to_string(
         x,
         _ALL_DIGITS if options["precision"] is None else options["precision"],

@@ -5,9 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from . import _core
 from ._conversion import as_operands, asarray
-from ._core import Array
+from ._core import Array, UnsupportedError
 from ._manipulation import ravel
 from ._operations import FUNCTIONS
 from ._output import deliver
@@ -126,6 +128,8 @@ def _spread(
 ) -> Array:
     if ddof != 0 and correction is not None:
         raise ValueError("ddof and correction are the same option; give one")
+    if dtype is not None and np.dtype(dtype).kind != "f":
+        raise UnsupportedError(f"a variance is computed in a float dtype, not {np.dtype(dtype)}")
     return function(
         asarray(x, dtype), axis, bool(keepdims), float(ddof if correction is None else correction)
     )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any, cast
 
 import numpy as np
@@ -10,7 +11,7 @@ from . import _core, _reduction
 from ._conversion import as_operands, asarray
 from ._core import Array, UnsupportedError
 from ._operations import FUNCTIONS
-from ._output import deliver
+from ._output import as_target, deliver
 from ._types import ArrayLike, Axes
 
 __all__ = ["allclose", "around", "array_equal", "clip", "copyto", "isclose", "nan_to_num", "ptp"]
@@ -31,7 +32,7 @@ def around(x: ArrayLike, /, decimals: int = 0, out: Any = None) -> Array:
         raise UnsupportedError(f"{x.dtype} cannot be rounded to {decimals} decimals")
     if decimals == 0 or x.dtype.kind != "f":
         return deliver(nearest(x), out)
-    scale = 10.0 ** abs(decimals)
+    scale = 10.0 ** abs(operator.index(decimals))
     return deliver(nearest(x * scale) / scale if decimals > 0 else nearest(x / scale) * scale, out)
 
 
@@ -89,7 +90,7 @@ def copyto(
     destination: ArrayLike, source: ArrayLike, /, casting: Any = "same_kind", where: ArrayLike = True
 ) -> None:
     """`destination[...] = source`, under NumPy's rule `casting` and only where `where` is true."""
-    target, source, mask = as_operands((asarray(destination, copy=False), source, where))
+    target, source, mask = as_operands((as_target(destination), source, where))
     source_type = getattr(source, "dtype", None) or np.result_type(target.dtype, source)
     if not np.can_cast(source_type, target.dtype, casting):
         raise TypeError(f"copyto: cannot cast from {source_type} to {target.dtype} by the rule {casting!r}")

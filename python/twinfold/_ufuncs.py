@@ -14,6 +14,7 @@ from ._conversion import as_operands, asarray, is_operand
 from ._core import Array, UnsupportedError
 from ._fallback import ours_or_numpy, run_in_numpy
 from ._operations import ARITIES, FUNCTIONS, UFUNCS
+from ._output import as_target
 
 _REDUCTIONS: dict[Any, Callable[..., Any]] = {
     np.add: _reduction.sum,
@@ -40,18 +41,26 @@ _COMPOSITES: dict[Any, Callable[..., Any]] = {
 
 #: The ufuncs of `scipy.special` that are short formulas over the table's rows.
 _SPECIAL: dict[str, Callable[..., Any]] = {
-    "expit": lambda x: 1 / (1 + FUNCTIONS["exp"](-1.0 * x)),
-    "ndtr": lambda x: 0.5 * FUNCTIONS["erfc"](x * -(0.5**0.5)),
+    "expit": lambda x: 1 / (1 + FUNCTIONS["exp"](-1.0 * _widened(x))),
+    "ndtr": lambda x: 0.5 * FUNCTIONS["erfc"](_widened(x) * -(0.5**0.5)),
 }
+
+
+def _is_special(ufunc: np.ufunc, name: str) -> bool:
+    return ufunc is getattr(sys.modules.get("scipy.special"), name, None)
+
+
+def _widened(x: Any) -> Any:
+    """SciPy computes in float64 for every dtype but float32."""
+    return x.astype("float64") if getattr(x, "dtype", "float64") not in ("float32", "float64") else x
 
 
 @functools.lru_cache(maxsize=256)
 def _row_of(ufunc: np.ufunc) -> str | None:
     """The name of the row that does the work of a ufunc from NumPy or `scipy.special`."""
-    special = sys.modules.get("scipy.special")
     for name, _, ufunc_name, _, row in _core.operations:
-        if ufunc is UFUNCS.get(name) or ufunc is getattr(special, ufunc_name or name, None):
-            _core.route_ufunc(ufunc, row)
+        if ufunc is UFUNCS.get(name) or _is_special(ufunc, ufunc_name or name):
+            _core.route_ufunc(ufunc, row, ufunc is not UFUNCS.get(name))
             return name
     return None
 
@@ -83,7 +92,7 @@ def call(
     if isinstance(out, tuple):
         (out,) = out
 
-    target = None if out is None else asarray(out, copy=False)
+    target = None if out is None else as_target(out)
     *operands, mask, _ = as_operands((*inputs, where, 0 if target is None else target))
     if dtype is not None:
         operands = _cast_for(name, operands, dtype, casting)
@@ -91,9 +100,12 @@ def call(
         FUNCTIONS[name](*operands, out=target)
         return out
 
-    result = FUNCTIONS[name](*operands)
     if hasattr(where, "dtype") and mask.dtype != bool:
         raise TypeError(f"{name}: where= takes bools, not {mask.dtype}")
+    if name == "pow" and isinstance(operands[1], Array) and where is not True:
+        # A negative integer exponent is an error, but not one that the mask leaves out.
+        operands[1] = FUNCTIONS["where"](mask, operands[1], False)
+    result = FUNCTIONS[name](*operands)
     if target is None:
         # Where the mask is false, NumPy leaves the elements unspecified.
         return result if where is True else FUNCTIONS["where"](mask, result, result)
@@ -105,9 +117,19 @@ def call(
     return out
 
 
+def _equals_no_number(value: Any) -> bool:
+    kind: Any = type(value)
+    is_opaque = kind.__eq__ is object.__eq__ and not is_operand(value) and not hasattr(kind, "__array__")
+    return value is None or isinstance(value, str | bytes) or is_opaque
+
+
 def operator(name: str, x: Any, y: Any, in_place: bool = False) -> Any:
     """`x + y` and its kin, where one side is an Array."""
-    if not all(isinstance(value, Array) or is_operand(value) for value in (x, y)):
+    own, other = (x, y) if isinstance(x, Array) else (y, x)
+    if name in ("equal", "not_equal") and _equals_no_number(other):
+        return _core.full_like(own, name == "not_equal", bool, None)[() if own.ndim == 0 else ...]
+    # A list times a scalar is repeated.
+    if not is_operand(other) or (name == "multiply" and own.is_scalar and isinstance(other, list | tuple)):
         return NotImplemented
     keywords = {"out": x} if in_place and not x.is_scalar else {}
     ours = _product.matmul if name == "matmul" else functools.partial(call, name)
@@ -122,7 +144,13 @@ def _outer(name: str, x: Any, y: Any, /, **keywords: Any) -> Any:
 def _implementation(ufunc: np.ufunc, method: str) -> Callable[..., Any] | None:
     name = _row_of(ufunc)
     if method == "__call__":
-        return functools.partial(call, name) if name else _COMPOSITES.get(ufunc, _SPECIAL.get(ufunc.__name__))
+        if _is_special(ufunc, ufunc.__name__):
+            return (
+                (lambda x, **keywords: call(name, _widened(x), **keywords))
+                if name
+                else _SPECIAL.get(ufunc.__name__)
+            )
+        return functools.partial(call, name) if name else _COMPOSITES.get(ufunc)
     if method == "outer" and name:
         return functools.partial(_outer, name)
     function = {"reduce": _REDUCTIONS, "accumulate": _SCANS}.get(method, {}).get(ufunc)

@@ -57,6 +57,8 @@ class Generator:
         device: DeviceLike = None,
     ) -> Array:
         """Integers in [low, high), or in [0, low), each exactly as likely as any other."""
+        if getattr(low, "ndim", 0) or getattr(high, "ndim", 0):
+            raise _core.UnsupportedError("integers takes numbers as its bounds, not arrays")
         if high is None:
             low, high = 0, low
         return _core.integers(self._state, low, high, _shape(size), dtype, device, bool(endpoint))

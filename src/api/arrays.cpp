@@ -60,6 +60,14 @@ Array cast(const Array& x, graph::LayoutRef layout) {
   return compute({graph::Form::cast, x.device(), std::move(layout), inputs}, x.is_scalar());
 }
 
+Array laid_out(const Array& result, const Layout& layout) {
+  const Layout& own = *result.view().layout;
+  if (own.strides == layout.strides ||
+      broadcast_strides(own, own.shape) == broadcast_strides(layout, layout.shape))
+    return result;
+  return cast(result, graph::share(layout));
+}
+
 bool is_stored(const Array& x) {
   const graph::Lock lock;
   return !x.view().storage->current->is_pending();

@@ -28,6 +28,8 @@ graph::LayoutRef result_layout(const graph::LayoutRef& operand, DType dtype);
 graph::LayoutRef copy_layout(const graph::LayoutRef& source, DType dtype);
 /// The elements converted to a layout's dtype.
 Array cast(const Array& x, graph::LayoutRef layout);
+/// A new result as it is, or a copy if its elements do not lie as that dense layout has them.
+Array laid_out(const Array& result, const Layout& layout);
 
 // These do not.
 

@@ -52,6 +52,14 @@ bool masks_well(const Array& x) {
   return itemsize(x.dtype()) >= 4 && (x.shape().back() == 1 || x.strides().back() == itemsize(x.dtype()));
 }
 
+/// The axes nest as the pieces agree to have them.
+Layout layout_like(std::span<const Array> pieces, DType dtype, const Shape& shape) {
+  if (shape.size() == 1) return dense_layout(dtype, shape);
+  std::vector<const Layout*> layouts;
+  for (const Array& piece : pieces) layouts.push_back(piece.view().layout.get());
+  return joined_layout(dtype, shape, layouts);
+}
+
 /// With `always_fuses`, pieces that have yet to be computed are stored, and not the result.
 Array join(std::string_view name, std::vector<Array> pieces, std::int64_t given_axis,
            bool always_fuses = false) {
@@ -78,9 +86,11 @@ Array join(std::string_view name, std::vector<Array> pieces, std::int64_t given_
                                                       : api::is_stored(piece) && masks_well(piece)));
   };
   return api::as_one_operation(operands, [&] {
+    check_shape(name, shape, dtype);
+    const Layout layout = layout_like(given, dtype, shape);
     if (pieces.size() >= 2 && pieces.size() <= most_fused_pieces && std::ranges::all_of(pieces, can_fuse))
-      return fused_join(pieces, axis, shape, device);
-    Array result = empty(shape, {dtype, device});
+      return api::laid_out(fused_join(pieces, axis, shape, device), layout);
+    Array result = api::array_of(api::allocate(device, graph::share(layout)));
     std::int64_t start = 0;
     for (const Array& piece : pieces) {
       result.assign(along(axis, Slice{start, start + piece.shape()[axis]}), piece);
@@ -141,7 +151,7 @@ std::vector<Array> unstack(const Array& x, std::int64_t axis) {
   const Array along_first = moveaxis(x, api::normalize_axis("unstack", axis, x.ndim()), 0);
   std::vector<Array> pieces;
   pieces.reserve(along_first.shape()[0]);
-  for (std::int64_t i = 0; i < along_first.shape()[0]; ++i) pieces.push_back(along_first[{i, ellipsis}]);
+  for (std::int64_t i = 0; i < along_first.shape()[0]; ++i) pieces.push_back(along_first[i]);
   return pieces;
 }
 
@@ -161,7 +171,8 @@ Array roll(const Array& x, const Dims& shifts, const std::optional<Dims>& axes) 
             join("roll", {rolled.index(along(axis, Slice{cut})), rolled.index(along(axis, Slice{0, cut}))},
                  axis, true);
     }
-    return &rolled.view() == &x.view() ? copy(x) : rolled;
+    return &rolled.view() == &x.view() ? copy(x)
+                                       : api::laid_out(rolled, *api::copy_layout(x.view().layout, x.dtype()));
   });
 }
 

@@ -39,6 +39,17 @@ Array fill(graph::LayoutRef layout, Scalar value, std::optional<Device> device) 
   return api::compute({graph::Form::cast, usable(device), std::move(layout), inputs});
 }
 
+Array filled(std::string_view operation, const Shape& shape, Scalar value, const AllocationOptions& options) {
+  const DType dtype = options.dtype.value_or(value.dtype());
+  if (options.memory != MemoryKind::ordinary) {
+    Array result = empty(shape, {dtype, options.device, options.memory});
+    result.assign(value);
+    return result;
+  }
+  const graph::Lock lock;
+  return fill(checked_layout(operation, shape, dtype), value, options.device);
+}
+
 /// The int64 vector 0, 1, 2, ...
 Array positions(std::string_view operation, std::int64_t count, std::optional<Device> device) {
   const graph::Lock lock;
@@ -83,17 +94,15 @@ Array empty(const Shape& shape, const AllocationOptions& options) {
   return api::array_of(std::move(storage));
 }
 
-Array zeros(const Shape& shape, const AllocationOptions& options) { return full(shape, 0.0, options); }
-Array ones(const Shape& shape, const AllocationOptions& options) { return full(shape, 1.0, options); }
+Array zeros(const Shape& shape, const AllocationOptions& options) {
+  return filled("zeros", shape, 0.0, options);
+}
+Array ones(const Shape& shape, const AllocationOptions& options) {
+  return filled("ones", shape, 1.0, options);
+}
 
 Array full(const Shape& shape, Scalar value, const AllocationOptions& options) {
-  if (options.memory != MemoryKind::ordinary) {
-    Array result = empty(shape, {options.dtype.value_or(value.dtype()), options.device, options.memory});
-    result.assign(value);
-    return result;
-  }
-  const graph::Lock lock;
-  return fill(checked_layout("full", shape, options.dtype.value_or(value.dtype())), value, options.device);
+  return filled("full", shape, value, options);
 }
 
 Array empty_like(const Array& x, const CreationOptions& options) {
@@ -133,14 +142,19 @@ Array arange(Scalar start, Scalar stop, Scalar step, const CreationOptions& opti
   return where(index == 0, first, where(index == 1, second, api::as_dtype(values, dtype)));
 }
 
-Array linspace(double start, double stop, std::int64_t count, const LinspaceOptions& options) {
+Array linspace(Scalar start, Scalar stop, std::int64_t count, const LinspaceOptions& options) {
   const DefaultFloatMode mode;
   const Array index = positions("linspace", count, options.device);
-  const auto intervals = static_cast<double>(std::max<std::int64_t>(options.endpoint ? count - 1 : count, 1));
-  const double distance = stop - start, step = distance / intervals;
-  Array values = (step != 0 ? index * step : index / intervals * distance) + start;
-  if (options.endpoint && count > 1) values = where(index == count - 1, stop, values);
-  const DType dtype = options.dtype.value_or(float64);
+  // As NumPy does, it computes in the dtype of the ends.
+  const DType real = result_type(std::array<Operand, 3>{start, stop, 0.0});
+  const auto rounded = [&](Scalar x) { return x.cast(real).as<double>(); };
+  const double first = rounded(start), last = rounded(stop), distance = rounded(last - first),
+               intervals = rounded(std::max<std::int64_t>(options.endpoint ? count - 1 : count, 1)),
+               step = rounded(distance / intervals);
+  const Array steps = api::as_dtype(index, real);
+  Array values = (step != 0 ? steps * step : steps / intervals * distance) + first;
+  if (options.endpoint && count > 1) values = where(index == count - 1, last, values);
+  const DType dtype = options.dtype.value_or(real);
   return api::as_dtype(is_integer(dtype) ? floor(values) : values, dtype);
 }
 

@@ -156,7 +156,9 @@ Array sort(std::string_view name, const Array& x, const SortOptions& options, bo
   };
   const graph::Lock lock;
   const Array rows = api::steady(api::with_plain_bools(moved(x, axis, x.ndim() - 1)), x.dtype());
-  return moved(sort_rows(rows, options.descending, wants_positions), x.ndim() - 1, axis);
+  const Array sorted = moved(sort_rows(rows, options.descending, wants_positions), x.ndim() - 1, axis);
+  return wants_positions ? ascontiguousarray(sorted)
+                         : api::laid_out(sorted, *api::copy_layout(x.view().layout, x.dtype()));
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <ranges>
 
 #include "core/fail.hpp"
 
@@ -24,6 +25,22 @@ std::optional<bool> nests_inside(std::int64_t a, std::int64_t b, int rank,
     if (along_a != 0 && along_b != 0) verdict = verdict.value_or(true) && along_a < along_b;
   }
   return verdict;
+}
+
+/// Sorts by a relation that is only partial: each axis moves towards the end, up to the last one that it is
+/// known to follow, but never past one that it is known to precede.
+template <class Follows>
+void sink(std::ranges::random_access_range auto order, const Follows& follows) {
+  const auto rank = std::ssize(order);
+  for (auto from = rank - 2; from >= 0; --from) {
+    auto to = from;
+    for (auto next = from + 1; next < rank; ++next) {
+      const std::optional<bool> verdict = follows(order[from], order[next]);
+      if (verdict == false) break;
+      if (verdict == true) to = next;
+    }
+    std::rotate(order.begin() + from, order.begin() + from + 1, order.begin() + to + 1);
+  }
 }
 
 /// Whether every element of `a`, modulo `period`, keeps clear of every element of `b`.
@@ -87,18 +104,18 @@ Layout dense_layout(DType dtype, const Shape& shape) {
 }
 
 Layout dense_layout_like(DType dtype, const Shape& shape, std::span<const Layout* const> operands) {
-  // The relation is only partial, so each axis moves inwards past those that it is not known to enclose.
   const int rank = shape.size();
   Dims order = axis_range(0, rank);
-  for (int from = rank - 2; from >= 0; --from) {
-    int to = from;
-    for (int next = from + 1; next < rank; ++next) {
-      const std::optional<bool> inside = nests_inside(order[from], order[next], rank, operands);
-      if (inside == false) break;
-      if (inside == true) to = next;
-    }
-    std::rotate(order.begin() + from, order.begin() + from + 1, order.begin() + to + 1);
-  }
+  sink(std::span(order.begin(), order.end()),
+       [&](std::int64_t moving, std::int64_t next) { return nests_inside(moving, next, rank, operands); });
+  return dense_layout(dtype, shape, order);
+}
+
+Layout joined_layout(DType dtype, const Shape& shape, std::span<const Layout* const> pieces) {
+  const int rank = shape.size();
+  Dims order = axis_range(0, rank);
+  sink(std::span(order.begin(), order.end()) | std::views::reverse,
+       [&](std::int64_t moving, std::int64_t next) { return nests_inside(next, moving, rank, pieces); });
   return dense_layout(dtype, shape, order);
 }
 

@@ -54,6 +54,8 @@ Layout dense_layout(DType dtype, const Shape& shape, const Dims& order);
 Layout dense_layout(DType dtype, const Shape& shape);
 /// Dense, with the axes nested as the operands agree to have them: NumPy's K order.
 Layout dense_layout_like(DType dtype, const Shape& shape, std::span<const Layout* const> operands);
+/// The same for a concatenation, where NumPy settles in the other direction what the pieces leave open.
+Layout joined_layout(DType dtype, const Shape& shape, std::span<const Layout* const> pieces);
 
 bool is_c_contiguous(const Layout& layout);
 

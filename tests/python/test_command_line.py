@@ -100,6 +100,11 @@ def test_a_bad_file_is_named_with_its_cause(run, tmp_path):
         assert (status, text.startswith(f"twinfold: {name}: "), cause in text) == (2, True, True), text
 
 
+def test_an_output_is_not_misnamed_as_an_archive(run, tmp_path):
+    status, text = run("eval", "x", "x=x.npy", "-o", "out.npz")
+    assert (status, "name it .npy" in text, (tmp_path / "out.npz").exists()) == (2, True, False)
+
+
 def test_an_interrupt_leaves_the_old_output_and_no_partial_file(run, monkeypatch, tmp_path):
     def interrupted(steps, *_, **__):
         yield steps[0]

@@ -61,6 +61,8 @@ def _write(expression: Expression, arrays: dict[str, Any], device: str, path: st
 
 
 def run(options: argparse.Namespace) -> int:
+    if (options.output or "").lower().endswith(".npz"):
+        raise ValueError(f"{options.output}: the output is one array, so name it .npy")
     sources = files.named_files(options.inputs)
     expression = Expression(options.expression, sources, allows_others=False)
     arrays = {name: files.read(name, sources[name]) for name in expression.names}
