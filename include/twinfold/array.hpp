@@ -1,9 +1,11 @@
 // The array: a cheap handle to a view of elements, which may not have been computed yet.
 #pragma once
 
+#include <concepts>
 #include <initializer_list>
 #include <span>
 #include <utility>
+#include <variant>
 #include <vector>
 
 #include "twinfold/device.hpp"
@@ -18,6 +20,7 @@ namespace graph {
 struct View;
 }
 
+struct Index;
 class Operand;
 
 /// Copying a handle shares the elements, and `=` rebinds it, as with a name in Python.
@@ -37,6 +40,7 @@ class Array {
     if (view_ != nullptr) release(view_);
   }
 
+  bool refers_to_nothing() const { return view_ == nullptr; }
   const Shape& shape() const;
   /// In bytes, as in NumPy.
   const Dims& strides() const;
@@ -58,18 +62,18 @@ class Array {
 
   /// A view, a scalar if every axis gets an integer, or a copy if any index is an array.
   Array index(std::span<const Index> indices) const;
-  Array operator[](std::initializer_list<Index> indices) const { return index(indices); }
-  Array operator[](const Index& only) const { return index({&only, 1}); }
+  Array operator[](std::initializer_list<Index> indices) const;
+  Array operator[](const Index& only) const;
   /// A view with the axes reversed.
   Array T() const;
 
   /// NumPy's `x[...] = source`: broadcasts, converts, allows overlap, and copies between any devices.
-  void assign(const Operand& source) const;
+  void assign(const Operand& source) const&;
+  /// A temporary must be a view of something that lasts. `x[mask]` is a copy, and so a TypeError.
+  void assign(const Operand& source) const&&;
   /// NumPy's `x[indices] = source`. All the indices are checked first, and of repeated ones the last wins.
   void assign(std::span<const Index> indices, const Operand& source) const;
-  void assign(std::initializer_list<Index> indices, const Operand& source) const {
-    assign(std::span(indices.begin(), indices.size()), source);
-  }
+  void assign(std::initializer_list<Index> indices, const Operand& source) const;
 
   /// This array if it is there already, else a copy.
   Array to_device(Device device) const;
@@ -103,6 +107,31 @@ class Array {
 
   graph::View* view_ = nullptr;
 };
+
+/// One of the things between the brackets. A bool is none: NumPy would take it for a mask.
+struct Index {
+  template <std::integral Integer>
+    requires(!std::same_as<Integer, bool>)
+  Index(Integer position) : value(static_cast<std::int64_t>(position)) {}
+  Index(Slice slice) : value(slice) {}
+  Index(NewAxis tag) : value(tag) {}
+  Index(Ellipsis tag) : value(tag) {}
+  /// Integers or a mask.
+  Index(Array array) : value(std::move(array)) {}
+
+  std::variant<std::int64_t, Slice, NewAxis, Ellipsis, Array> value;
+};
+
+inline Array Array::operator[](std::initializer_list<Index> indices) const { return index(indices); }
+inline Array Array::operator[](const Index& only) const { return index({&only, 1}); }
+inline void Array::assign(std::initializer_list<Index> indices, const Operand& source) const {
+  assign(std::span(indices.begin(), indices.size()), source);
+}
+
+namespace detail {
+/// A TypeError if nothing could read what is written to this temporary.
+void check_lasts(const Array& temporary);
+}  // namespace detail
 
 /// An argument that may be an array or a number. Like `std::string_view`, it only refers to the array.
 class Operand {

@@ -14,7 +14,7 @@ Array stack(const std::vector<Array>& arrays, std::int64_t axis = 0);
 std::vector<Array> unstack(const Array& x, std::int64_t axis = 0);
 
 /// Without `axes`, rolls the elements in C order. A single shift serves all the axes.
-Array roll(const Array& x, const Dims& shifts, const std::optional<Dims>& axes = {});
+Array roll(const Array& x, const Dims& shifts, const OptionalDims& axes = {});
 /// `counts` is a number, or a vector with one for each position. Without an axis, `x` is flattened.
 Array repeat(const Array& x, const Operand& counts, std::optional<std::int64_t> axis = {});
 Array tile(const Array& x, const Dims& repetitions);

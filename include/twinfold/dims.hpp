@@ -5,6 +5,7 @@
 #include <array>
 #include <concepts>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 
@@ -40,8 +41,9 @@ class Dims {
 
   int size() const { return size_; }
   bool empty() const { return size_ == 0; }
-  std::int64_t& operator[](std::int64_t i) { return values_[static_cast<std::size_t>(i)]; }
-  std::int64_t operator[](std::int64_t i) const { return values_[static_cast<std::size_t>(i)]; }
+  /// A negative position counts from the end. Neither kind is checked.
+  std::int64_t& operator[](std::int64_t i) { return values_[place_of(i)]; }
+  std::int64_t operator[](std::int64_t i) const { return values_[place_of(i)]; }
   std::int64_t back() const { return (*this)[size_ - 1]; }
   std::int64_t* begin() { return values_.data(); }
   std::int64_t* end() { return begin() + size_; }
@@ -50,7 +52,7 @@ class Dims {
 
   void push_back(std::int64_t value) {
     if (size_ == max_rank) refuse_rank();
-    (*this)[size_++] = value;
+    values_[static_cast<std::size_t>(size_++)] = value;
   }
   void insert(int position, std::int64_t value) {
     push_back(value);
@@ -67,12 +69,23 @@ class Dims {
 
  private:
   [[noreturn]] static void refuse_rank();
+  std::size_t place_of(std::int64_t i) const { return static_cast<std::size_t>(i < 0 ? i + size_ : i); }
 
   int size_ = 0;
   std::array<std::int64_t, max_rank> values_;
 };
 
 using Shape = Dims;
+
+/// A `std::optional<Dims>` that can also be written `{0, 1}`.
+struct OptionalDims : std::optional<Dims> {
+  using std::optional<Dims>::optional;
+  OptionalDims() = default;
+  OptionalDims(const std::optional<Dims>& dims) : std::optional<Dims>(dims) {}
+  template <std::integral... Integers>
+    requires(sizeof...(Integers) > 1)
+  OptionalDims(Integers... values) : std::optional<Dims>(std::in_place, values...) {}
+};
 
 /// As Python writes a tuple: "(3, 4)", "(5,)", "()".
 std::string to_string(const Dims& dims);

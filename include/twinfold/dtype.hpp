@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <limits>
 #include <string_view>
 #include <type_traits>
 
@@ -77,9 +78,10 @@ constexpr DType promote_types(DType a, DType b) {
   return dtype_with(kind(b), 2 * itemsize(a));
 }
 
-/// A C++ type that an array's elements can have.
+/// A C++ type that an array's elements can have. Of the 16-bit floats, that is not `std::bfloat16_t`.
 template <class T>
-concept Element = std::is_arithmetic_v<T> && sizeof(T) <= 8;
+concept Element = std::is_arithmetic_v<T> && sizeof(T) <= 8 &&
+                  !(std::is_floating_point_v<T> && std::numeric_limits<T>::digits < 11);
 
 template <Element T>
 inline constexpr DType dtype_of = dtype_with(std::is_same_v<std::remove_cv_t<T>, bool> ? Kind::boolean

@@ -49,7 +49,8 @@ concept ArrayOperands = (std::same_as<X, Array> || std::same_as<Y, Array>) &&
   Array operator symbol(const X& x, const Y& y) { \
     return name(x, y);                            \
   }
-// A temporary is a view, as in `x[Slice{1}] += 2`. It cannot be rebound, so a scalar is refused.
+// A temporary is a view, as in `x[Slice{1}] += 2`. It cannot be rebound, so a scalar is refused, as is a
+// copy.
 #define TWINFOLD_COMPOUND_OPERATOR(symbol, name)                       \
   TWINFOLD_OPERATOR(symbol, name)                                      \
   inline Array& operator symbol## = (Array & x, const Operand& y) {    \
@@ -58,6 +59,10 @@ concept ArrayOperands = (std::same_as<X, Array> || std::same_as<Y, Array>) &&
   }                                                                    \
   inline void operator symbol## = (const Array& x, const Operand& y) { \
     apply_into(x, Operation::name, std::array<Operand, 2>{x, y});      \
+  }                                                                    \
+  inline void operator symbol## = (Array && x, const Operand& y) {     \
+    detail::check_lasts(x);                                            \
+    std::as_const(x) symbol## = y;                                     \
   }
 
 TWINFOLD_COMPOUND_OPERATOR(+, add)

@@ -54,7 +54,7 @@ namespace detail {
 template <class T, class Visit>
 void for_each_array(const T& value, const Visit& visit) {
   if constexpr (std::is_same_v<T, Array>) {
-    visit(value);
+    if (!value.refers_to_nothing()) visit(value);
   } else if constexpr (std::ranges::forward_range<const T>) {
     using Item = std::ranges::range_value_t<const T>;
     if constexpr (std::is_class_v<Item> && !std::is_same_v<Item, T>)
@@ -62,7 +62,7 @@ void for_each_array(const T& value, const Visit& visit) {
   } else if constexpr (requires { std::tuple_size<T>::value; }) {
     std::apply([&](const auto&... items) { (for_each_array(items, visit), ...); }, value);
   } else if constexpr (std::is_same_v<T, std::optional<Array>>) {
-    if (value) visit(*value);
+    if (value) for_each_array(*value, visit);
   }
 }
 

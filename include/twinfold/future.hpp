@@ -7,6 +7,7 @@
 #include <future>
 #include <memory>
 #include <mutex>
+#include <thread>
 #include <tuple>
 #include <variant>
 #include <vector>
@@ -35,6 +36,15 @@ class Completion {
     if (std::unique_lock lock = lock_unless_done()) ended_.wait(lock, [&] { return is_done(); });
   }
 
+  /// The same, and then for the callbacks that the end has set off, unless it is called from one of them.
+  void wait_for_callbacks() {
+    wait();
+    if (generation_ != fork_generation()) return;
+    std::unique_lock lock(mutex_);
+    ended_.wait(lock,
+                [&] { return calling_ == std::thread::id() || calling_ == std::this_thread::get_id(); });
+  }
+
   /// Calls `callback` now if the work has ended, and otherwise on the thread that ends it.
   void on_done(std::function<void()> callback) {
     if (const std::unique_lock lock = lock_unless_done(); !is_done_)
@@ -46,9 +56,15 @@ class Completion {
     std::unique_lock lock(mutex_);
     is_done_ = true;
     const auto callbacks = std::move(callbacks_);
+    if (!callbacks.empty()) calling_ = std::this_thread::get_id();
     lock.unlock();
     ended_.notify_all();
+    if (callbacks.empty()) return;
     for (const auto& callback : callbacks) callback();
+    lock.lock();
+    calling_ = {};
+    lock.unlock();
+    ended_.notify_all();
   }
 
  private:
@@ -68,6 +84,8 @@ class Completion {
   // Not `std::atomic::wait`, whose table of waiters each shared library has its own copy of.
   std::condition_variable ended_;
   std::vector<std::function<void()>> callbacks_;
+  /// The thread that is running them.
+  std::thread::id calling_;
   std::function<void()> help_;
 };
 
@@ -98,7 +116,7 @@ using Loans = std::vector<std::shared_ptr<const void>>;
 
 inline Loans::value_type loan_until(const std::shared_ptr<Completion>& end) {
   return {nullptr, [end](const void*) {
-            if (!end->is_lost_to_fork()) end->wait();
+            if (!end->is_lost_to_fork()) end->wait_for_callbacks();
           }};
 }
 
@@ -107,7 +125,7 @@ struct Futures;
 }  // namespace detail
 
 /// Copies share one result. If the work borrows outside memory, the last of them, and of the futures made
-/// from them, waits for it in its destructor.
+/// from them, waits in its destructor for the work and for what `then` has set to follow it.
 template <class T>
 class Future {
  public:
@@ -176,6 +194,7 @@ struct Futures {
       future.outcome_->on_done(count_down);
     });
     count_down();
+    if (!loans.empty()) loans.push_back(loan_until(outcome));
     return Future(outcome, std::move(loans));
   }
 

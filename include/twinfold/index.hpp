@@ -1,10 +1,8 @@
 // What goes between the brackets of `x[{...}]`: NumPy's indexing.
 #pragma once
 
-#include <concepts>
 #include <cstdint>
 #include <optional>
-#include <variant>
 
 namespace twinfold {
 
@@ -15,22 +13,9 @@ struct Slice {
   std::int64_t step = 1;
 };
 
-class Array;
-
 struct NewAxis {};
 struct Ellipsis {};
 inline constexpr NewAxis newaxis{};
 inline constexpr Ellipsis ellipsis{};
-
-struct Index {
-  Index(std::integral auto position) : value(static_cast<std::int64_t>(position)) {}
-  Index(Slice slice) : value(slice) {}
-  Index(NewAxis tag) : value(tag) {}
-  Index(Ellipsis tag) : value(tag) {}
-  /// Integers or a mask. It only refers to the array.
-  Index(const Array& array) : value(&array) {}
-
-  std::variant<std::int64_t, Slice, NewAxis, Ellipsis, const Array*> value;
-};
 
 }  // namespace twinfold

@@ -16,12 +16,14 @@ Array matrix_transpose(const Array& x);
 /// `axes` are positions in the result.
 Array expand_dims(const Array& x, const Dims& axes);
 /// Without `axes`, drops every axis of length 1.
-Array squeeze(const Array& x, const std::optional<Dims>& axes = {});
+Array squeeze(const Array& x, const OptionalDims& axes = {});
 /// Without `axes`, reverses every axis.
-Array flip(const Array& x, const std::optional<Dims>& axes = {});
+Array flip(const Array& x, const OptionalDims& axes = {});
 /// The view is read-only.
 Array broadcast_to(const Array& x, const Shape& shape);
 Shape broadcast_shapes(const Shape& a, const Shape& b);
+/// The arrays with one common shape. Those that had to be stretched are read-only.
+std::vector<Array> broadcast_arrays(std::vector<Array> arrays);
 /// `x` if its elements are dense and in C order, else such a copy.
 Array ascontiguousarray(const Array& x);
 

@@ -12,7 +12,7 @@ namespace twinfold {
 
 struct ViewOptions {
   /// By default the elements are dense and in C order.
-  std::optional<Dims> byte_strides{};
+  OptionalDims byte_strides{};
   Device device = cpu;
   bool read_only = false;
   bool byte_swapped = false;

@@ -27,5 +27,7 @@ struct PrintOptions {
 std::string to_string(const Array& x, const PrintOptions& options = {});
 /// Uses the stream's precision.
 std::ostream& operator<<(std::ostream& stream, const Array& x);
+std::ostream& operator<<(std::ostream& stream, const Dims& dims);
+std::ostream& operator<<(std::ostream& stream, DType dtype);
 
 }  // namespace twinfold

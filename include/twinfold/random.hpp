@@ -38,14 +38,15 @@ class Generator {
   /// Floats in [0, 1).
   Array random(const Shape& shape = {}, const CreationOptions& options = {});
   /// Floats in [low, high). Arrays as parameters broadcast to `shape`, and give the default shape and device.
-  Array uniform(const Operand& low, const Operand& high, const std::optional<Shape>& shape = {},
+  /// They are not waited for, so where a number would be a ValueError, an element gives NaN.
+  Array uniform(const Operand& low, const Operand& high, const OptionalDims& shape = {},
                 const CreationOptions& options = {});
   /// Integers in [low, high), each exactly as likely as any other.
   Array integers(Scalar low, Scalar high, const Shape& shape = {}, const IntegerOptions& options = {});
   /// Normal, with mean 0 and standard deviation 1.
   Array standard_normal(const Shape& shape = {}, const CreationOptions& options = {});
   /// Normal, with mean `loc` and standard deviation `scale`. They may be arrays, as for `uniform`.
-  Array normal(const Operand& loc, const Operand& scale, const std::optional<Shape>& shape = {},
+  Array normal(const Operand& loc, const Operand& scale, const OptionalDims& shape = {},
                const CreationOptions& options = {});
 
   /// New generators, independent of this one, of each other and of its earlier children.

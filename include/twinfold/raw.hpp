@@ -15,17 +15,27 @@ namespace raw {
 class Module;
 }
 
-/// An array or a number. Like an `Operand`, it only refers to the array.
-struct RawArgument {
+/// An array or a number.
+class RawArgument {
+ public:
   /// What the kernel does with an array. By default it reads a `const` pointer, and reads and writes any
   /// other.
   enum class Direction : std::uint8_t { by_signature, in, out, in_out };
 
   template <std::convertible_to<Operand> T>
-  RawArgument(const T& from, Direction use = Direction::by_signature) : value(from), direction(use) {}
+  RawArgument(const T& from, Direction use = Direction::by_signature) : direction_(use) {
+    const Operand operand(from);
+    if (operand.array() != nullptr) array_ = *operand.array();
+    number_ = operand.scalar();
+  }
 
-  Operand value;
-  Direction direction;
+  Operand value() const { return array_ ? Operand(*array_) : Operand(number_); }
+  Direction direction() const { return direction_; }
+
+ private:
+  std::optional<Array> array_;
+  Scalar number_ = false;
+  Direction direction_;
 };
 
 // NOLINTBEGIN(readability-identifier-naming): PyCUDA's names

@@ -7,10 +7,18 @@
 
 namespace twinfold {
 
+/// A bool that takes no number, so that `sum(x, {0, 1})` does not pass for an axis and `keepdims`.
+struct Flag {
+  Flag(std::same_as<bool> auto is_set) : value(is_set) {}
+  operator bool() const { return value; }
+
+  bool value;
+};
+
 struct ReductionOptions {
   /// One axis or several. By default, all.
-  std::optional<Dims> axis{};
-  bool keepdims = false;
+  OptionalDims axis{};
+  Flag keepdims = false;
   /// The dtype to compute and answer in, for `sum`, `prod` and `mean`.
   std::optional<DType> dtype{};
 };

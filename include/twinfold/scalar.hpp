@@ -44,10 +44,9 @@ class Scalar {
   template <Element T>
   T as() const {
     const std::uint64_t bits = from_bits(dtype_, bits_).cast(dtype_of<T>).bits_;
-    if constexpr (std::is_same_v<T, double>) {
-      return std::bit_cast<double>(bits);
-    } else if constexpr (std::is_same_v<T, float>) {
-      return std::bit_cast<float>(static_cast<std::uint32_t>(bits));
+    if constexpr (std::is_floating_point_v<T>) {
+      using Narrow = std::conditional_t<sizeof(T) == 4, std::uint32_t, std::uint16_t>;
+      return std::bit_cast<T>(static_cast<std::conditional_t<sizeof(T) == 8, std::uint64_t, Narrow>>(bits));
     } else {
       return static_cast<T>(bits);
     }

@@ -103,8 +103,10 @@ nb::object Boundary::enter_container(nb::handle container, nb::handle label) {
   nb::object inner = map_values(container, [&](nb::handle value) { return enter(value, label); });
   const bool copied = !inner.is(container);
   if (is_mutable_container(container)) {
-    if (copied && !PyList_CheckExact(container.ptr()) && !PyDict_CheckExact(container.ptr()))
-      python_function("twinfold._containers", "share_attributes")(inner, container);
+    // The attributes of a subclass are one more dict, unless they are the container itself.
+    if (copied && Py_TYPE(container.ptr())->tp_dictoffset != 0)
+      if (const nb::object attributes = container.attr("__dict__"); !attributes.is(container))
+        python_function("twinfold._containers", "set_attributes")(inner, enter(attributes, label));
     mutables_.push_back(
         {nb::borrow(container), inner, copied ? nb::object(contents_of(inner)) : nb::object()});
   }

@@ -38,6 +38,8 @@ auto unless_none(nb::handle source) {
   return source.is_none() ? std::nullopt : std::optional(convert(source));
 }
 
+inline OptionalDims to_optional_dims(nb::handle source) { return unless_none<to_dims>(source); }
+
 }  // namespace twinfold::python
 
 #define TWINFOLD_CASTER(Type, convert)                                          \
@@ -54,5 +56,9 @@ TWINFOLD_CASTER(Device, to_device)
 TWINFOLD_CASTER(Dims, to_dims)
 TWINFOLD_CASTER(DType, to_dtype)
 TWINFOLD_CASTER(Scalar, to_scalar)
+
+template <>
+struct nanobind::detail::type_caster<twinfold::OptionalDims>
+    : twinfold::python::Caster<twinfold::OptionalDims, twinfold::python::to_optional_dims> {};
 
 #undef TWINFOLD_CASTER

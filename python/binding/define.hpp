@@ -10,7 +10,6 @@ namespace twinfold::python {
 
 using MaybeDType = std::optional<DType>;
 using MaybeDevice = std::optional<Device>;
-using MaybeAxes = std::optional<Dims>;
 
 /// Stands for an integer parameter, whose conversion then names what is wrong with an argument.
 template <class Integer>

@@ -62,13 +62,15 @@ std::optional<Array> try_view(nb::handle capsule, Device device) {
                .owner = std::make_shared<Tensor>(tensor)});
 }
 
-Array view_of_capsule(nb::handle capsule, Device device) {
+/// A producer that knows of version 1 and still gives version 0, as JAX does, has not allowed writes.
+Array view_of_capsule(nb::handle capsule, Device device, bool knows_versions) {
   // Its layout may be any other. The capsule still owns it, and calls its deleter.
   if (const VersionedHeader* header = header_of(capsule); header != nullptr && header->major != 1)
     throw nb::buffer_error(
         std::format("from_dlpack: the tensor is of DLPack {}, and Twinfold reads up to 1", header->major)
             .c_str());
-  if (auto array = try_view<nb::ndarray<>>(capsule, device)) return *array;
+  if (!knows_versions || header_of(capsule) != nullptr)
+    if (auto array = try_view<nb::ndarray<>>(capsule, device)) return *array;
   if (auto array = try_view<nb::ndarray<nb::ro>>(capsule, device)) return *array;
   throw ValueError("from_dlpack: the producer gave no unused DLPack capsule of version 0 or 1");
 }

@@ -83,16 +83,19 @@ void bind_manipulation(nb::module_& module) {
   define(module, "flip", flip);
   define(module, "broadcast_to", broadcast_to);
   define(module, "broadcast_shapes", broadcast_shapes);
+  define(
+      module, "broadcast_arrays",
+      +[](nb::handle arrays) { return to_tuple(broadcast_arrays(to_arrays(arrays))); });
   define(module, "ascontiguousarray", ascontiguousarray);
 }
 
 template <Array (*reduce)(const Array&, const ReductionOptions&)>
-Array reduced(const Array& x, const MaybeAxes& axis, bool keepdims, MaybeDType dtype) {
+Array reduced(const Array& x, const OptionalDims& axis, bool keepdims, MaybeDType dtype) {
   return reduce(x, {axis, keepdims, dtype});
 }
 
 template <Array (*reduce)(const Array&, const ReductionOptions&, double)>
-Array reduced_with(const Array& x, const MaybeAxes& axis, bool keepdims, double parameter) {
+Array reduced_with(const Array& x, const OptionalDims& axis, bool keepdims, double parameter) {
   return reduce(x, {axis, keepdims}, parameter);
 }
 

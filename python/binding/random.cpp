@@ -18,7 +18,7 @@ Array plain(Generator& generator, const Shape& shape, MaybeDType dtype, MaybeDev
 }
 
 template <auto draw>
-Array with_parameters(Generator& generator, nb::handle first, nb::handle second, const MaybeAxes& shape,
+Array with_parameters(Generator& generator, nb::handle first, nb::handle second, const OptionalDims& shape,
                       MaybeDType dtype, MaybeDevice device) {
   std::array<Array, 2> wrapped;
   return (generator.*draw)(to_operand(first, wrapped[0]), to_operand(second, wrapped[1]), shape,

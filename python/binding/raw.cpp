@@ -11,28 +11,21 @@
 namespace twinfold::python {
 namespace {
 
-/// An array with a direction, as `In`, `Out` and `InOut` make it.
-struct Directed {
-  Array array;
-  RawArgument::Direction direction;
-};
-
 /// Without `on_done`, it waits as a plain call does. That is called as by the module's `submit`.
 void launch(const RawFunction& function, const nb::tuple& values, const Dims& grid, const Dims& block,
             std::int64_t shared, MaybeDevice device, bool check, nb::handle on_done) {
-  std::vector<Array> wrapped(values.size());
   std::vector<RawArgument> arguments;
   arguments.reserve(values.size());
-  for (std::size_t i = 0; i < values.size(); ++i) {
-    const nb::handle value = values[i];
+  for (const nb::handle value : values) {
+    Array wrapped;
     if (is_plain_ndarray(value)) {
-      arguments.emplace_back(wrapped[i] = view_of(value));
-    } else if (const std::optional<Operand> operand = find_operand(value, wrapped[i])) {
+      arguments.emplace_back(view_of(value));
+    } else if (const std::optional<Operand> operand = find_operand(value, wrapped)) {
       arguments.emplace_back(*operand);
-    } else if (Directed* directed = nullptr; nb::try_cast(value, directed, false) && directed != nullptr) {
-      arguments.emplace_back(directed->array, directed->direction);
+    } else if (RawArgument* directed = nullptr; nb::try_cast(value, directed, false) && directed != nullptr) {
+      arguments.push_back(*directed);
     } else {
-      arguments.emplace_back(wrapped[i] = to_array(python_function("twinfold._raw", "as_argument")(value)));
+      arguments.emplace_back(to_array(python_function("twinfold._raw", "as_argument")(value)));
     }
   }
   const LaunchOptions options{grid, block, shared, device, check};
@@ -56,11 +49,10 @@ void bind_raw(nb::module_& module) {
   nb::class_<RawModule>(module, "RawModule")
       .def(nb::init<std::string, std::vector<std::string>>())
       .def("get_function", &RawModule::get_function);
-  const nb::class_<Directed> directed(module, "Directed");
-  using enum RawArgument::Direction;
-  module.def("as_in", [](const Array& array) { return Directed{array, in}; });
-  module.def("as_out", [](const Array& array) { return Directed{array, out}; });
-  module.def("as_in_out", [](const Array& array) { return Directed{array, in_out}; });
+  const nb::class_<RawArgument> directed(module, "Directed");
+  module.def("as_in", In);
+  module.def("as_out", Out);
+  module.def("as_in_out", InOut);
   define(module, "launch", launch);
 }
 

@@ -1,6 +1,6 @@
 """Rebuilding the tuples, lists and dicts in which arrays travel."""
 
-import copy
+import collections
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -9,23 +9,44 @@ _ABSENT = object()
 _CONFLICT = "was changed both through a fused function's argument and by another name; use only the argument"
 
 
+def _base_of(container: Any) -> Any:
+    """The type whose methods store items as they are. A subclass's may convert, count or refuse them."""
+    return next(base for base in (list, collections.OrderedDict, dict) if isinstance(container, base))
+
+
+def _copy_fields(container: Any, result: Any) -> None:
+    if isinstance(container, collections.defaultdict):
+        result.default_factory = container.default_factory
+    if any(vars(kind).get("__slots__") for kind in type(container).__mro__):
+        raise TypeError(
+            f"a {type(container).__name__} has slots, and cannot be copied; pass a plain list or dict"
+        )
+
+
 def with_values(container: Any, values: Sequence[Any]) -> Any:
-    """A container of the same type and keys that holds `values`."""
+    """A container of the same type, keys and attributes that holds `values`."""
     if isinstance(container, tuple):
-        return getattr(container, "_make", tuple)(values)
-    result = copy.copy(container)
-    for key, value in zip(
-        container if isinstance(container, dict) else range(len(values)), values, strict=True
-    ):
-        result[key] = value
+        result = getattr(container, "_make", tuple)(values)
+    else:
+        base = _base_of(container)
+        result = base.__new__(type(container))
+        _copy_fields(container, result)
+        if base is list:
+            list.extend(result, values)
+        else:
+            for key, value in zip(container, values, strict=True):
+                base.__setitem__(result, key, value)
+    if attributes := getattr(container, "__dict__", None):
+        # Some classes show their items as attributes too.
+        old = container.values() if isinstance(container, dict) else container
+        new = {id(before): after for before, after in zip(old, values, strict=True)}
+        copied = {name: new.get(id(value), value) for name, value in attributes.items()}
+        set_attributes(result, result if attributes is container else copied)
     return result
 
 
-def share_attributes(stand_in: Any, container: Any) -> None:
-    """Makes the attributes of a container's copy the container's own."""
-    attributes = getattr(container, "__dict__", None)
-    if attributes is not None:
-        object.__setattr__(stand_in, "__dict__", stand_in if attributes is container else attributes)
+def set_attributes(container: Any, attributes: Any) -> None:
+    object.__setattr__(container, "__dict__", attributes)
 
 
 def _are_identical(a: Sequence[Any], b: Sequence[Any]) -> bool:
@@ -46,28 +67,30 @@ def _merge_dict(container: dict[Any, Any], contents: Sequence[Any], after: dict[
     before = dict(zip(contents[: len(contents) // 2], contents[len(contents) // 2 :], strict=True))
     ours, theirs = _changes(before, after), _changes(before, container)
     _check_apart(ours, theirs)
+    base = _base_of(container)
     for key, value in ours.items():
         if value is _ABSENT:
-            del container[key]
+            base.__delitem__(container, key)
         else:
-            container[key] = value
+            base.__setitem__(container, key, value)
     if not theirs and list(container) != list(after):
-        for key in after:
-            container[key] = container.pop(key)
+        for key, value in after.items():
+            base.__delitem__(container, key)
+            base.__setitem__(container, key, value)
 
 
 def _merge_list(container: list[Any], before: Sequence[Any], after: list[Any]) -> None:
     if _are_identical(container, before):
-        container[:] = after
+        list.__setitem__(container, slice(None), after)
     elif _are_identical(after[: len(before)], before):
-        container.extend(after[len(before) :])
+        list.extend(container, after[len(before) :])
     elif len(container) == len(before) == len(after):
         ours, theirs = (
             _changes(dict(enumerate(before)), dict(enumerate(each))) for each in (after, container)
         )
         _check_apart(ours, theirs)
         for position, value in ours.items():
-            container[position] = value
+            list.__setitem__(container, position, value)
     else:
         raise RuntimeError(f"a list {_CONFLICT}")
 

@@ -157,7 +157,8 @@ def as_arrays(values: Iterable[Any]) -> list[Array]:
     if _are_arrays(values):
         return values
     device = next((value.device for value in values if isinstance(value, Array)), None)
-    return [
-        value if isinstance(value, Array) else asarray(value, device=None if has_memory(value) else device)
-        for value in values
-    ]
+
+    def has_home(value: Any) -> bool:
+        return has_memory(value) and not (isinstance(value, np.ndarray) and value.ndim == 0)
+
+    return [x if isinstance(x, Array) else asarray(x, device=None if has_home(x) else device) for x in values]

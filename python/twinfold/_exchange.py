@@ -78,6 +78,8 @@ def from_dlpack(source: Any, /, *, device: DeviceLike = None, copy: bool | None 
     Twinfold's work is ordered after what the producer has queued on its current stream.
     """
     if not isinstance(source, Array):
+        if hasattr(source, "is_neg") and source.is_neg():
+            raise BufferError("this tensor's sign is not in its memory; apply it with .resolve_neg()")
         kind, index = source.__dlpack_device__()
         requests: dict[str, Any] = {"copy": False} if copy is False else {}
         if kind not in (_CPU, _CUDA, _CUDA_HOST, _CUDA_MANAGED) and device is not None:
@@ -86,12 +88,12 @@ def from_dlpack(source: Any, /, *, device: DeviceLike = None, copy: bool | None 
         home = _device_from_dlpack(kind, index)
         stream = None if home.is_cpu else _scoped_stream(home) or _LEGACY_STREAM
         try:
-            capsule = source.__dlpack__(stream=stream, max_version=(1, 0), **requests)
+            capsule, knows_versions = source.__dlpack__(stream=stream, max_version=(1, 0), **requests), True
         except TypeError:  # The protocol's way to tell a producer from before version 1.
             if "dl_device" in requests:
                 raise BufferError("from_dlpack: the producer cannot move its array to the CPU") from None
-            capsule = source.__dlpack__(stream=stream)
-        source = _core.view_of_capsule(capsule, home)
+            capsule, knows_versions = source.__dlpack__(stream=stream), False
+        source = _core.view_of_capsule(capsule, home, knows_versions)
     return _core.asarray(source, None, device, copy)
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import ctypes
 import functools
 import inspect
 import types
@@ -18,6 +19,10 @@ __all__ = ["Fused", "fuse"]
 
 Function = Callable[..., Any]
 
+_DEFERRING = (inspect.isgeneratorfunction, inspect.iscoroutinefunction, inspect.isasyncgenfunction)
+#: These have buffers, but are no arrays.
+_C_VALUES = (ctypes._SimpleCData, ctypes._Pointer, ctypes._CFuncPtr)  # type: ignore[attr-defined]
+
 
 class Fused(_core.Fused):
     """A function whose array work is fused. `fuse` makes one, and `__wrapped__` is the plain function."""
@@ -28,6 +33,8 @@ class Fused(_core.Fused):
     def __new__(cls, function: Callable[..., Any], device: DeviceLike = None, strict: bool = False) -> Self:
         if not callable(function):
             raise TypeError(f"fuse takes a function, not {function!r}; give options by keyword")
+        if any(is_kind(function) for is_kind in _DEFERRING):
+            raise TypeError(f"fuse: the body of {function!r} would run after the call; fuse one step of it")
         self = super().__new__(cls, function, device, strict)
         functools.update_wrapper(self, function)
         self._options = (device, strict)
@@ -41,7 +48,8 @@ class Fused(_core.Fused):
         return _futures.start(functools.partial(_core.submit, self, (*args, *kwargs.values()), tuple(kwargs)))
 
     def __get__(self, instance: object, owner: type | None = None) -> Any:
-        return self if instance is None else _FusedMethod(self, instance)
+        is_plain = instance is None or isinstance(self.__wrapped__, staticmethod)
+        return self if is_plain else _FusedMethod(self, instance)
 
     def __repr__(self) -> str:
         return f"fuse({self.__wrapped__!r})"
@@ -74,6 +82,8 @@ class Fused(_core.Fused):
 
     def _share(self, argument: Any, label: int | str) -> Any:
         """The memory of an argument that is neither an Array nor an ndarray that the binding can wrap."""
+        if isinstance(argument, _C_VALUES):
+            return argument
         try:
             shared = share(argument)
         except TypeError as error:
@@ -95,8 +105,18 @@ class _FusedMethod(functools.partial[Any]):
         return self.func.__doc__
 
     @property
+    def __self__(self) -> Any:
+        return self.args[0]
+
+    @property
     def __wrapped__(self) -> Function:
-        return types.MethodType(cast(Fused, self.func).__wrapped__, self.args[0])
+        return types.MethodType(cast(Fused, self.func).__wrapped__, self.__self__)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, _FusedMethod) and self.func is other.func and self.__self__ is other.__self__
+
+    def __hash__(self) -> int:
+        return hash((self.func, id(self.__self__)))
 
     def submit(self, /, *args: Any, **kwargs: Any) -> Any:
         return cast(Fused, self.func).submit(*self.args, *args, **kwargs)

@@ -7,7 +7,7 @@ import functools
 from numpy.lib.array_utils import normalize_axis_index
 
 from . import _core
-from ._conversion import asarray
+from ._conversion import as_arrays, asarray
 from ._core import Array
 from ._types import ArrayLike, Axes, DTypeLike, ShapeLike
 
@@ -100,6 +100,4 @@ def broadcast_shapes(*shapes: ShapeLike) -> tuple[int, ...]:
 
 def broadcast_arrays(*arrays: ArrayLike) -> tuple[Array, ...]:
     """The arrays with one common shape. Those that had to be stretched are read-only views."""
-    converted = [asarray(x) for x in arrays]
-    shape = broadcast_shapes(*(x.shape for x in converted))
-    return tuple(x if x.shape == shape else broadcast_to(x, shape) for x in converted)
+    return _core.broadcast_arrays(as_arrays(arrays))

@@ -171,7 +171,7 @@ _SPECIAL: dict[str, Any] = {
     "itemsize": property(lambda x: x.dtype.itemsize, doc="The bytes in one element."),
     "memory": property(_core.memory_of, doc="The kind of memory, as `empty` names it."),
     "nbytes": property(lambda x: x.size * x.dtype.itemsize, doc="The bytes in all the elements."),
-    "real": property(conjugate),
+    "real": property(conjugate, fill),
     "to_device": to_device,
 }
 

@@ -17,6 +17,8 @@ def deliver(result: Array, out: Any) -> Array:
     """`result`, or `out` once it holds the result."""
     if out is None:
         return result
+    if isinstance(out, tuple):
+        (out,) = out
     target = as_target(out)
     if (target.shape, target.dtype) != (result.shape, result.dtype):
         # NumPy's functions each have their own rule for a mismatch.

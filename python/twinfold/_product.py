@@ -5,10 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, SupportsIndex, cast
 
-import numpy as np
-
 from . import _core
-from ._conversion import as_operands
+from ._conversion import as_arrays, as_operands
 from ._core import Array
 from ._manipulation import ravel
 from ._output import deliver
@@ -21,7 +19,7 @@ def _arrays(a: ArrayLike, b: ArrayLike) -> list[Any]:
     """Products take Python's numbers at their default dtypes, as NumPy's do."""
     if isinstance(a, Array) and isinstance(b, Array):
         return [a, b]
-    return [x if isinstance(x, Array) else np.asarray(x)[()] for x in as_operands((a, b))]
+    return as_arrays(as_operands((a, b)))
 
 
 def matmul(a: ArrayLike, b: ArrayLike, /, out: Any = None) -> Array:

@@ -6,6 +6,8 @@ import functools
 from collections.abc import Iterable
 from typing import Any
 
+import numpy as np
+
 from . import _core, _futures
 from ._conversion import asarray, has_memory
 from ._core import Array
@@ -18,6 +20,8 @@ def as_argument(value: Any) -> Array:
     """The memory of an argument. A copy would lose what the kernel writes."""
     if not isinstance(value, Array) and not has_memory(value):
         raise TypeError(f"a kernel takes arrays and numbers, not a {type(value).__name__}")
+    if type(value) is np.ndarray and value.dtype.names:
+        value = value[..., None].view(np.uint8)
     return asarray(value)
 
 

@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from . import _core, _reduction
-from ._conversion import as_operands, asarray
+from ._conversion import as_arrays, as_operands, asarray
 from ._core import Array, UnsupportedError
 from ._operations import FUNCTIONS
 from ._output import as_target, deliver
@@ -22,6 +22,8 @@ _isnan = FUNCTIONS["isnan"]
 def clip(x: ArrayLike, /, min: ArrayLike = None, max: ArrayLike = None, out: Any = None) -> Array:
     """`minimum(maximum(x, min), max)`, with either bound optional."""
     x, low, high = as_operands((x, 0 if min is None else min, 0 if max is None else max))
+    if not isinstance(x, Array):
+        x = as_arrays((x, low, high))[0]
     return deliver(_core.clip(x, None if min is None else low, None if max is None else high), out)
 
 
@@ -61,13 +63,13 @@ def isclose(
     a: ArrayLike, b: ArrayLike, /, rtol: float = 1e-5, atol: float = 1e-8, equal_nan: bool = False
 ) -> Array:
     """Whether `abs(a - b) <= atol + rtol * abs(b)`, element by element. Equal infinities are close."""
-    a, b = as_operands((a, b))
+    a, b, rtol, atol = as_operands((a, b, rtol, atol))
     if not isinstance(a, Array) and not isinstance(b, Array):
         a = asarray(a)
     b = b * 1.0
     is_finite = abs(b) < np.inf
     close: Array = ((abs(a - b) <= atol + rtol * abs(b)) & is_finite) | (a == b)
-    return close | (_isnan(a) & _isnan(b)) if equal_nan else close
+    return close | ((a != a) & (b != b)) if equal_nan else close
 
 
 def allclose(
@@ -79,8 +81,8 @@ def allclose(
 
 def array_equal(a: ArrayLike, b: ArrayLike, /, equal_nan: bool = False) -> bool:
     """Whether two arrays have the same shape and equal elements."""
-    a, b = as_operands((a, b))
-    if getattr(a, "shape", ()) != getattr(b, "shape", ()):
+    a, b = as_arrays((a, b))
+    if a.shape != b.shape:
         return False
     equal = (a == b) | (_isnan(a) & _isnan(b)) if equal_nan else a == b
     return bool(_reduction.all(equal))

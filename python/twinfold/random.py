@@ -5,7 +5,10 @@ from __future__ import annotations
 import operator
 from typing import Any
 
+import numpy as np
+
 from . import _core
+from ._conversion import as_operands
 from ._core import Array
 from ._pickling import check_version
 from ._types import ArrayLike, DeviceLike, DTypeLike, ShapeLike
@@ -43,7 +46,8 @@ class Generator:
         dtype: DTypeLike = None,
         device: DeviceLike = None,
     ) -> Array:
-        """Floats in [low, high). The bounds may be arrays."""
+        """Floats in [low, high). The bounds may be arrays, which give NaN where numbers would raise."""
+        low, high = as_operands((low, high))
         return _core.uniform(self._state, low, high, size, dtype, device)
 
     def integers(
@@ -57,7 +61,7 @@ class Generator:
         device: DeviceLike = None,
     ) -> Array:
         """Integers in [low, high), or in [0, low), each exactly as likely as any other."""
-        if getattr(low, "ndim", 0) or getattr(high, "ndim", 0):
+        if np.ndim(low) or (high is not None and np.ndim(high)):
             raise _core.UnsupportedError("integers takes numbers as its bounds, not arrays")
         if high is None:
             low, high = 0, low
@@ -78,7 +82,8 @@ class Generator:
         dtype: DTypeLike = None,
         device: DeviceLike = None,
     ) -> Array:
-        """Normal, with mean `loc` and standard deviation `scale`, which may be arrays."""
+        """Normal, with mean `loc` and standard deviation `scale`, which may be arrays as for `uniform`."""
+        loc, scale = as_operands((loc, scale))
         return _core.normal(self._state, loc, scale, size, dtype, device)
 
     def spawn(self, n_children: int) -> list[Generator]:

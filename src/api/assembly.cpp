@@ -155,7 +155,7 @@ std::vector<Array> unstack(const Array& x, std::int64_t axis) {
   return pieces;
 }
 
-Array roll(const Array& x, const Dims& shifts, const std::optional<Dims>& axes) {
+Array roll(const Array& x, const Dims& shifts, const OptionalDims& axes) {
   if (!axes) return reshape(roll(reshape(x, -1), shifts, 0), x.shape());
   const int count = shifts.size() == 1 ? axes->size() : shifts.size();
   if (axes->size() != count && axes->size() != 1)

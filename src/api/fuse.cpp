@@ -2,6 +2,7 @@
 
 #include "api/arrays.hpp"
 #include "core/at_exit.hpp"
+#include "core/per_thread.hpp"
 #include "eval/jobs.hpp"
 #include "eval/mirrors.hpp"
 #include "eval/placement.hpp"
@@ -17,15 +18,14 @@ struct Calls {
   std::vector<graph::Ref<graph::Storage>> borrowed;
   std::vector<graph::Node*> outputs;
 };
-thread_local Calls calls;
 
 }  // namespace
 
 FusedCall::FusedCall(Placement placement)
-    : outer_(engine::route().placement), first_borrowed_(calls.borrowed.size()) {
+    : outer_(engine::route().placement), first_borrowed_(per_thread<Calls>().borrowed.size()) {
   if (placement.device) runtime::backend(*placement.device);
   if (placement != Placement() && placement != outer_) engine::route() = {placement, true};
-  ++calls.depth;
+  ++per_thread<Calls>().depth;
 }
 
 FusedCall::~FusedCall() {
@@ -39,14 +39,14 @@ FusedCall::~FusedCall() {
 void FusedCall::borrow(const Array& argument) {
   const graph::Ref<graph::Storage>& storage = argument.view().storage;
   const graph::Lock lock;
-  auto& borrowed = calls.borrowed;
+  auto& borrowed = per_thread<Calls>().borrowed;
   if (borrowed.size() == first_borrowed_) start_ = graph::backlog().next_sequence;
   engine::begin_loan(*storage);
   borrowed.push_back(storage);
   borrows_outside_memory_ = borrows_outside_memory_ || storage->is_exposed();
 }
 
-void FusedCall::finish(std::span<const Array> outputs) { finish(outputs, calls.depth > 1); }
+void FusedCall::finish(std::span<const Array> outputs) { finish(outputs, per_thread<Calls>().depth > 1); }
 
 std::function<void()> FusedCall::submit(std::span<const Array> outputs,
                                         std::function<void(std::exception_ptr)> on_done) {
@@ -70,7 +70,7 @@ std::function<void()> FusedCall::submit(std::span<const Array> outputs,
 
 void FusedCall::finish(std::span<const Array> outputs, bool may_wait) {
   const graph::Lock lock;
-  Calls& own = calls;
+  Calls& own = per_thread<Calls>();
   engine::Route& route = engine::route();
   const bool ends_route = route.placement != outer_;
   // Inside another call, the outputs can wait and fuse with what follows, unless that runs elsewhere.
@@ -93,6 +93,6 @@ void FusedCall::finish(std::span<const Array> outputs, bool may_wait) {
                     settles ? start_ : graph::backlog().next_sequence, own.outputs);
 }
 
-bool FusedCall::is_active() { return calls.depth > 0; }
+bool FusedCall::is_active() { return per_thread<Calls>().depth > 0; }
 
 }  // namespace twinfold

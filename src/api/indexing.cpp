@@ -109,10 +109,25 @@ Array Array::index(std::span<const Index> indices) const {
 void Array::assign(std::span<const Index> indices, const Operand& source) const {
   if (is_scalar()) api::check_writable("assign", view());
   if (api::has_arrays(indices)) return api::write_selection(*this, indices, source);
-  api::basic_view(*this, indices).assign(source);
+  const Array part = api::basic_view(*this, indices);
+  part.assign(source);
 }
 
-void Array::assign(const Operand& source) const {
+void detail::check_lasts(const Array& temporary) {
+  const graph::View& view = temporary.view();
+  const graph::Lock lock;
+  if (view.references == 1 && view.storage->references == 1 && !view.storage->is_exposed() && !view.is_scalar)
+    fail<TypeError>(
+        "assign: the destination is a temporary copy, so the write would be lost; to write through a mask or "
+        "an array of indices, use x.assign({{indices}}, source)");
+}
+
+void Array::assign(const Operand& source) const&& {
+  detail::check_lasts(*this);
+  assign(source);
+}
+
+void Array::assign(const Operand& source) const& {
   api::check_writable("assign", view());
   if (source.array() == nullptr) {
     const graph::Lock lock;

@@ -93,7 +93,7 @@ Array expand_dims(const Array& x, const Dims& axes) {
   return reshape(x, shape);
 }
 
-Array squeeze(const Array& x, const std::optional<Dims>& axes) {
+Array squeeze(const Array& x, const OptionalDims& axes) {
   const Dims named = api::normalize_axes("squeeze", axes.value_or(Dims{}), x.ndim());
   Dims kept;
   for (int axis = 0; axis < x.ndim(); ++axis) {
@@ -105,7 +105,7 @@ Array squeeze(const Array& x, const std::optional<Dims>& axes) {
   return pick_axes(x, kept);
 }
 
-Array flip(const Array& x, const std::optional<Dims>& axes) {
+Array flip(const Array& x, const OptionalDims& axes) {
   std::vector<Index> slices(static_cast<std::size_t>(x.ndim()), Slice{});
   for (const std::int64_t axis :
        api::normalize_axes("flip", axes.value_or(axis_range(0, x.ndim())), x.ndim()))
@@ -123,6 +123,14 @@ Array broadcast_to(const Array& x, const Shape& shape) {
 }
 
 Shape broadcast_shapes(const Shape& a, const Shape& b) { return api::broadcast("broadcast_shapes", a, b); }
+
+std::vector<Array> broadcast_arrays(std::vector<Array> arrays) {
+  Shape shape;
+  for (const Array& x : arrays) shape = api::broadcast("broadcast_arrays", shape, x.shape());
+  for (Array& x : arrays)
+    if (x.shape() != shape) x = broadcast_to(x, shape);
+  return arrays;
+}
 
 Array ascontiguousarray(const Array& x) { return is_c_contiguous(*x.view().layout) ? x : copy_in_c_order(x); }
 

@@ -132,4 +132,7 @@ std::ostream& operator<<(std::ostream& stream, const Array& x) {
   return stream << to_string(x, {.precision = static_cast<int>(stream.precision())});
 }
 
+std::ostream& operator<<(std::ostream& stream, const Dims& dims) { return stream << to_string(dims); }
+std::ostream& operator<<(std::ostream& stream, DType dtype) { return stream << name(dtype); }
+
 }  // namespace twinfold

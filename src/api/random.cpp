@@ -57,7 +57,7 @@ struct Parameters {
 };
 
 Parameters prepare(std::string_view function, const Operand& first, const Operand& second,
-                   const std::optional<Shape>& shape, CreationOptions options) {
+                   const OptionalDims& shape, CreationOptions options) {
   options.dtype = float_dtype(function, options);
   for (const Operand* parameter : {&first, &second}) {
     if (parameter->array() == nullptr) continue;
@@ -98,19 +98,22 @@ Array Generator::random(const Shape& shape, const CreationOptions& options) {
   return astype(leading, dtype) * std::ldexp(1, -digits);
 }
 
-Array Generator::uniform(const Operand& low, const Operand& high, const std::optional<Shape>& shape,
+Array Generator::uniform(const Operand& low, const Operand& high, const OptionalDims& shape,
                          const CreationOptions& options) {
   const auto [start, stop, full_shape, settled] = prepare("uniform", low, high, shape, options);
-  if (low.array() == nullptr && high.array() == nullptr) {
+  Array width = stop - start;
+  if (low.array() != nullptr || high.array() != nullptr) {
+    width = where(isfinite(width) & (width >= 0), width, NAN);
+  } else {
     const DefaultFloatMode mode;
     const auto rounded = [dtype = start.dtype()](Scalar x) { return x.cast(dtype).as<double>(); };
-    const double width = rounded(rounded(high.scalar()) - rounded(low.scalar()));
-    if (width < 0 || !std::isfinite(width))
+    if (const double exact = rounded(rounded(high.scalar()) - rounded(low.scalar()));
+        exact < 0 || !std::isfinite(exact))
       fail<ValueError>("uniform: the range from {} to {} must have a finite, non-negative width in {}",
                        to_string(low.scalar()), to_string(high.scalar()), start.dtype());
   }
   // What rounds up to `high` makes up for the half step that `low` lacks below it.
-  const Array drawn = fma(random(full_shape, settled), stop - start, start);
+  const Array drawn = fma(random(full_shape, settled), width, start);
   return where(drawn == stop, start, drawn);
 }
 
@@ -121,8 +124,7 @@ Array Generator::integers(Scalar low, Scalar high, const Shape& shape, const Int
   const auto widen = [](Scalar bound) -> Wide {
     // 2^64 is the one bound that is valid but fits no dtype.
     if (bound.is_huge_integer()) return bound.as<double>() == 0x1p64 ? Wide{1} << 64 : Wide{1} << 65;
-    if (is_floating(bound.dtype()))
-      fail<TypeError>("integers: the bound {} is not an integer", to_string(bound));
+    if (is_floating(bound.dtype())) fail<TypeError>("integers: the bound {} is a float", to_string(bound));
     return is_signed(bound.dtype()) ? Wide{bound.as<std::int64_t>()} : Wide{bound.bits()};
   };
   const Wide first = widen(low), last = widen(high) - (options.endpoint ? 0 : 1);
@@ -159,12 +161,13 @@ Array Generator::standard_normal(const Shape& shape, const CreationOptions& opti
                        dtype);
 }
 
-Array Generator::normal(const Operand& loc, const Operand& scale, const std::optional<Shape>& shape,
+Array Generator::normal(const Operand& loc, const Operand& scale, const OptionalDims& shape,
                         const CreationOptions& options) {
   const auto [mean, deviation, full_shape, settled] = prepare("normal", loc, scale, shape, options);
   if (scale.array() == nullptr && scale.scalar().as<double>() < 0)
     fail<ValueError>("normal: the scale {} is negative", to_string(scale.scalar()));
-  return fma(standard_normal(full_shape, settled), deviation, mean);
+  return fma(standard_normal(full_shape, settled),
+             scale.array() != nullptr ? where(deviation < 0, NAN, deviation) : deviation, mean);
 }
 
 std::vector<Generator> Generator::spawn(std::int64_t count) {

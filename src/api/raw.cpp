@@ -29,7 +29,7 @@ class Launch {
     arrays_.reserve(arguments.size());
     for (int i = 0; i < std::ssize(arguments); ++i) {
       if (function_->parameters[i].passing == raw::Parameter::Passing::value)
-        words_[i] = api::number_for(*function_, i, arguments[i].value);
+        words_[i] = api::number_for(*function_, i, arguments[i].value());
       else
         arrays_.push_back(api::array_for(*function_, i, arguments[i], device_));
     }

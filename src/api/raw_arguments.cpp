@@ -1,5 +1,7 @@
 #include "api/raw_arguments.hpp"
 
+#include <cmath>
+
 #include "api/arrays.hpp"
 
 namespace twinfold::api {
@@ -41,7 +43,7 @@ runtime::Geometry geometry_of(std::string_view kernel, const LaunchOptions& opti
 Device device_for(std::span<const RawArgument> arguments, const LaunchOptions& options) {
   if (options.device) return *options.device;
   for (const RawArgument& argument : arguments)
-    if (const Array* array = argument.value.array(); array != nullptr && !array->device().is_cpu())
+    if (const Array* array = argument.value().array(); array != nullptr && !array->device().is_cpu())
       return array->device();
   return cpu;
 }
@@ -65,7 +67,8 @@ std::uint64_t number_for(const raw::Function& function, int index, const Operand
   const Scalar number = argument.array() != nullptr ? argument.array()->scalar() : argument.scalar();
   if (is_floating(number.dtype()) && !is_floating(*parameter.dtype))
     fail<TypeError>("{}: {} takes {}, not the float {}", name, label, *parameter.dtype, to_string(number));
-  if (!number.fits(*parameter.dtype))
+  const auto is_finite = [](Scalar x) { return std::isfinite(x.as<double>()); };
+  if (!number.fits(*parameter.dtype) || is_finite(number) != is_finite(number.cast(*parameter.dtype)))
     fail<OverflowError>("{}: {} takes {}, which cannot hold {}", name, label, *parameter.dtype,
                         to_string(number));
   return number.cast(*parameter.dtype).bits();
@@ -74,7 +77,7 @@ std::uint64_t number_for(const raw::Function& function, int index, const Operand
 RawPointer array_for(const raw::Function& function, int index, const RawArgument& argument, Device device) {
   const raw::Parameter& parameter = function.parameters[index];
   const std::string_view name = function.name, label = parameter.label;
-  const Array* array = argument.value.array();
+  const Array* array = argument.value().array();
   if (array == nullptr) fail<TypeError>("{}: {} is a pointer, and takes an array, not a number", name, label);
   if (parameter.dtype && *parameter.dtype != array->dtype())
     fail<TypeError>("{}: {} points to {}, but the array holds {}", name, label, *parameter.dtype,
@@ -82,11 +85,11 @@ RawPointer array_for(const raw::Function& function, int index, const RawArgument
   if (!array->device().is_cpu() && array->device() != device)
     fail<ValueError>("{}: the array for {} is on {}, and the launch is on {}; move it with to_device", name,
                      label, array->device(), device);
-  const bool writes = parameter.passing == Passing::pointer && argument.direction != Direction::in;
+  const bool writes = parameter.passing == Passing::pointer && argument.direction() != Direction::in;
   if (writes && (array->is_read_only() || array->is_scalar() || array->view().layout->may_overlap_itself) &&
       array->size() > 0)
     fail<ValueError>("{}: {} is not const, but its array cannot be written to; wrap it in In()", name, label);
-  return {index, *array, argument.direction != Direction::out || !writes, writes};
+  return {index, *array, argument.direction() != Direction::out || !writes, writes};
 }
 
 }  // namespace twinfold::api

@@ -14,10 +14,7 @@
 namespace twinfold::api {
 namespace {
 
-const Array* array_in(const Index& index) {
-  const auto* array = std::get_if<const Array*>(&index.value);
-  return array != nullptr ? *array : nullptr;
-}
+const Array* array_in(const Index& index) { return std::get_if<Array>(&index.value); }
 
 bool is_mask(const Index& index) { return array_in(index) != nullptr && array_in(index)->dtype() == bool_; }
 

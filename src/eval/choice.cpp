@@ -57,7 +57,7 @@ Load load_of(const Snapshot& snapshot) {
       load.written_bytes += step.form == graph::Form::update ? bytes : bytes_of(step.layout);
   }
   // A stored step is read once, as far as its widest reader reaches.
-  thread_local std::vector<std::int64_t> read;
+  static auto& read = *new std::vector<std::int64_t>;
   read.assign(problem.steps.size(), 0);
   for (int index = 0; index < problem.size(); ++index)
     for (const plan::Edge& edge : problem.operands_of(index))

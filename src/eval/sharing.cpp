@@ -4,6 +4,7 @@
 
 #include "core/at_exit.hpp"
 #include "eval/jobs.hpp"
+#include "eval/loans.hpp"
 #include "eval/mirrors.hpp"
 #include "eval/settle.hpp"
 #include "runtime/backend.hpp"
@@ -17,7 +18,7 @@ using graph::Storage;
 
 struct State {
   /// The only exposed storages that can have pending readers or writers.
-  std::vector<Storage*> on_loan;
+  Loans on_loan;
   /// Kept between calls for their capacity.
   std::vector<Node*> values, released;
   /// Exports of managed and pinned memory.
@@ -31,6 +32,13 @@ bool overlap(const Storage& a, const Storage& b) {
   const std::int64_t distance = b.origin - a.origin;
   return first.begin < distance + second.end && distance + second.begin < first.end &&
          may_overlap(*a.current->layout, *b.current->layout, distance);
+}
+
+template <class Visit>
+void for_each_overlapping_loan(const Storage& storage, const Visit& visit) {
+  state.on_loan.for_each_near(storage, [&](Storage& other) {
+    if (overlap(storage, other)) visit(other);
+  });
 }
 
 void take_over(const Storage& storage) {
@@ -81,8 +89,7 @@ void begin_export(Storage& storage) {
   storage.origin = storage.current->buffer.data;
   ++storage.exposures;
   // Through this export, others can reach every borrowed buffer that overlaps it.
-  for (Storage* other : state.on_loan)
-    if (overlap(storage, *other)) other->borrowed_exposures = 0;
+  for_each_overlapping_loan(storage, [](Storage& other) { other.borrowed_exposures = 0; });
   state.host_exports += storage.is_shared_with_host() ? 1 : 0;
 }
 
@@ -103,15 +110,16 @@ void begin_loan(Storage& storage) {
   if (storage.is_volatile()) take_over(storage);
   if (storage.borrowers++ > 0) return;
   storage.borrowed_exposures = storage.exposures;
-  if (storage.is_exposed()) state.on_loan.push_back(&storage);
+  if (storage.is_exposed()) state.on_loan.add(storage);
 }
 
 void end_loans(std::span<const Ref<Storage>> storages, std::uint64_t since, std::span<Node* const> outputs) {
   const Settlement settlement;
   Device shared_gpu;
+  for (const Ref<Storage>& storage : storages) --storage->borrowers;
+  state.on_loan.drop_returned(storages);
   for (const Ref<Storage>& storage : storages) {
-    if (--storage->borrowers > 0) continue;
-    std::erase(state.on_loan, storage.get());
+    if (storage->borrowers > 0) continue;
     storage->borrowed_exposures = 0;
     if (storage->is_exposed()) {
       Settlement::release(*storage);
@@ -133,21 +141,20 @@ void end_loans(std::span<const Ref<Storage>> storages, std::uint64_t since, std:
 
 void before_reading(const Storage& storage) {
   if (storage.is_volatile()) take_over(storage);
-  for (const Storage* other : state.on_loan)
-    if (other->current->is_pending() && overlap(storage, *other)) evaluate(*other->current);
+  state.on_loan.for_each_near(storage, [&](const Storage& other) {
+    if (other.current->is_pending() && overlap(storage, other)) evaluate(*other.current);
+  });
 }
 
 void before_writing(const Storage& storage, Node& value) {
   if (storage.is_volatile()) take_over(storage);
   const Settlement settlement;
-  for (const Storage* other : state.on_loan)
-    if (overlap(storage, *other)) Settlement::release(*other);
+  for_each_overlapping_loan(storage, Settlement::release);
   for (const graph::Input& input : value.used_inputs())
     if (input.node && input.node->storage != nullptr && overlap(storage, *input.node->storage))
       Settlement::store(value);
   Settlement::run();
-  for (const Storage* other : state.on_loan)
-    if (overlap(storage, *other)) drop_mirror(*other->current);
+  for_each_overlapping_loan(storage, [](const Storage& other) { drop_mirror(*other.current); });
 }
 
 }  // namespace twinfold::engine

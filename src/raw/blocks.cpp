@@ -8,6 +8,7 @@
 #include "core/blocking.hpp"
 #include "core/fail.hpp"
 #include "core/float_mode.hpp"
+#include "core/per_thread.hpp"
 #include "raw/checker.hpp"
 #include "raw/stack.hpp"
 #include "raw/trap.hpp"
@@ -44,7 +45,7 @@ class Scheduler : Run {
  public:
   Scheduler(twinfold_raw::Entry entry, const runtime::Geometry& geometry, void** values, Checker* checker)
       : Run{}, entry_(entry), geometry_(geometry), checker_(checker) {
-    thread_local Memory memory;
+    Memory& memory = per_thread<Memory>();
     memory_ = &memory;
     std::ranges::copy(geometry.grid, grid);
     std::ranges::copy(geometry.block, block);

@@ -4,45 +4,14 @@
 
 #include "codegen/codegen.hpp"
 #include "core/fail.hpp"
+#include "raw/dialect.hpp"
 #include "raw/host_function.hpp"
 #include "raw/prelude.hpp"
 #include "raw/process.hpp"
-#include "raw/words.hpp"
 #include "runtime/settings.hpp"
 
 namespace twinfold::raw {
 namespace {
-
-/// Turns each `extern __shared__ T name[]...;` into a pointer to the dynamic shared memory, on the same
-/// lines.
-std::string rewrite_dynamic_shared(std::string_view text) {
-  constexpr std::string_view keyword = "extern", qualifier = "__shared__", space = " \t\r\n";
-  constexpr auto nowhere = std::string_view::npos;
-  const std::string blanked = code_only(text);
-  const std::string_view code = blanked;
-  std::string rewritten;
-  std::size_t done = 0;
-  const auto replace = [&](std::size_t at, std::size_t length, std::string_view with) {
-    rewritten.append(text.substr(done, at - done)).append(with);
-    done = at + length;
-  };
-  for (std::size_t at = find_word(code, keyword); at != nowhere;
-       at = find_word(code, keyword, std::max(at + 1, done))) {
-    const std::size_t shared = find_word(code.substr(0, code.find_first_of(";{(\"", at)), qualifier, at);
-    if (shared == nowhere) continue;
-    const std::size_t stop = code.find(';', shared), open = code.substr(0, stop).find('[', shared);
-    if (stop == nowhere || open == nowhere) continue;
-    const std::size_t close = code.find_first_not_of(space, open + 1);
-    const std::size_t name = last_word(code.substr(0, open)).data() - code.data();
-    if (code[close] != ']' || name == shared) continue;
-    replace(at, keyword.size(), "thread_local");
-    replace(shared, qualifier.size(), "");
-    replace(name, 0, "(*const ");
-    replace(open, close + 1 - open, ")");
-    replace(stop, 0, " = twinfold_raw::DynamicShared()");
-  }
-  return rewritten.append(text.substr(done));
-}
 
 std::vector<std::string> flags_for(const Source& source, bool checks) {
   std::vector<std::string> flags{
@@ -66,14 +35,16 @@ std::vector<std::string> flags_for(const Source& source, bool checks) {
 std::string build(const std::string& compiler, const Source& source, std::span<const std::string> names,
                   bool checks) {
   std::string text = std::format(
-      "#line 1 \"prelude\"\n{}{}{}{}{}#line 1 \"kernel.cu\"\n{}\n#line 1 \"get_function\"\n"
+      "#line 1 \"prelude\"\n{}{}{}{}{}{}#line 1 \"kernel.cu\"\n{}\n#line 1 \"get_function\"\n"
       "#pragma GCC visibility push(default)\n__shared__ int twinfold_thread_anchor;\n"
       "twinfold_raw::Exported twinfold_kernels[]{{\n",
       abi_text, threads_text, intrinsics_text, signature_text, source.preamble(),
-      rewrite_dynamic_shared(source.text()));
+      make_room_for_integers(source.text()), rewrite_dynamic_shared(source.text()));
   for (const std::string& name : names)
     text += std::format(
-        "{{twinfold_raw::entry<&{0}>, twinfold_raw::Signature<decltype(&{0})>::Type::values}},\n", name);
+        "{{twinfold_raw::entry<twinfold_raw::kernel_among(&{0})>,\n"
+        " twinfold_raw::Signature<decltype(twinfold_raw::kernel_among(&{0}))>::Type::values}},\n",
+        name);
   text += "};\n";
 
   const Scratchpad pad;

@@ -8,6 +8,7 @@
 
 #include "core/at_exit.hpp"
 #include "core/fail.hpp"
+#include "core/per_thread.hpp"
 
 namespace twinfold::raw {
 namespace {
@@ -99,7 +100,7 @@ void Trap::handle(int signal, siginfo_t* info, void* context) {
 
 std::optional<Fault> Trap::run(const std::function<void()>& body) {
   [[maybe_unused]] static const bool is_installed = (install(handle), true);
-  thread_local const ThreadSetup setup;
+  per_thread<ThreadSetup>();
   pthread_setspecific(running, this);
   const AtExit unregister([] { pthread_setspecific(running, nullptr); });
   if (sigsetjmp(way_out_, 0) != 0) return fault_;

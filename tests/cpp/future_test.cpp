@@ -69,6 +69,25 @@ TEST_P(Futures, ManagedAndPinnedMemoryAreReadyForTheHost) {
   }
 }
 
+TEST_P(Futures, ThatBorrowWaitForTheirCallbacksToo) {
+  std::vector<int> xs(length, 1);
+  std::atomic<int> seen = 0;
+  const auto look = [&](auto&&) {
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));
+    seen += xs.back();
+  };
+  const auto twice = fuse([](Array x) { return x *= 2; }, device());
+  twice.submit(view(xs)).then(look);
+  EXPECT_EQ(seen, 2);
+  {
+    const auto source = twice.submit(view(xs));
+    source.then(look);
+  }
+  EXPECT_EQ(seen, 6);
+  when_all(twice.submit(view(xs)), twice.submit(ones(length, {.device = device()}))).then(look);
+  EXPECT_EQ(seen, 14);
+}
+
 TEST_P(Futures, AreFinishedAtExitBeforeGlobalsAreDestroyed) {
   testing::in_new_process([&] {
     // Made after the first submission, and so destroyed before the exit handler registered then is run.

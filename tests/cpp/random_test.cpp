@@ -186,7 +186,7 @@ TEST(Generator, BadArgumentsAreNamedAndUseNoDraw) {
   EXPECT_ERROR(generator.normal(0, -1), ValueError, "negative");
   EXPECT_ERROR(generator.integers(3, 3), ValueError, "[3, 3) is empty");
   EXPECT_ERROR(generator.integers(0, 257, 1, {uint8}), ValueError, "does not fit uint8");
-  EXPECT_ERROR(generator.integers(0, 2.5), TypeError, "2.5 is not an integer");
+  EXPECT_ERROR(generator.integers(0, 2.5), TypeError, "2.5 is a float");
   EXPECT_ERROR(generator.spawn(-1), ValueError, "negative");
   EXPECT_EQ(generator.state().draws, 0);
 }

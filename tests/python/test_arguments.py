@@ -1,6 +1,7 @@
 """What a fused function does to the lists and dicts among its arguments, and how it binds as a method."""
 
 import collections
+import ctypes
 import inspect
 
 import numpy as np
@@ -114,9 +115,71 @@ def test_a_fused_method_looks_like_a_bound_one():
             """A line."""
             return x * slope
 
+        @tw.fuse
+        @staticmethod
+        def twice(x):
+            return x * 2
+
     method = Model().predict
+    assert method == method.__self__.predict != Model().predict
+    assert Model().twice(np.ones(1)) == 2
     assert (str(inspect.signature(method)), method.__doc__, method.__name__) == (
         "(x, slope)",
         "A line.",
         "predict",
     )
+
+
+def test_a_subclass_sees_each_write_once(call):
+    class Halving(dict):
+        def __setitem__(self, key, value):
+            super().__setitem__(key, value / 2)
+            setattr(self, key, self[key])
+
+    def step(state):
+        state.a += 1
+        state["b"] = state["a"]
+
+    state = Halving()
+    state["a"] = np.full(1, 6.0)
+    call(step, state)
+    assert (state["a"][0], state["b"][0], type(state.b)) == (4, 2, np.ndarray)
+    assert state.a is state["a"] and state.b is state["b"]
+
+
+def test_a_defaultdict_keeps_its_factory_and_slots_are_refused(call):
+    class Slotted(list):
+        __slots__ = ("count",)
+
+    assert call(lambda d: d["a"] + d["absent"], collections.defaultdict(int, a=np.ones(1))) == 1
+    with pytest.raises(TypeError, match="Slotted has slots"):
+        call(len, Slotted([np.ones(1)]))
+
+
+def test_a_function_that_would_run_later_is_refused():
+    def steps(x):
+        yield x
+
+    with pytest.raises(TypeError, match="would run after the call"):
+        tw.fuse(steps)
+
+
+def test_c_values_pass_as_they_are(call):
+    handle = ctypes.c_void_p(5)
+    assert call(lambda x, given: given, np.ones(1), handle) is handle
+
+
+def test_overlaps_are_found_among_many_arguments(call):
+    def shift(pieces):
+        for piece in pieces:
+            piece += piece[0]
+
+    ours, theirs = np.arange(300), np.arange(300)
+    starts = np.random.default_rng(1).permutation(290)[:100]
+
+    def pieces_of(x):
+        return [x[start : start + 2 + start % 9] for start in starts] + [x[::7]]
+
+    call(shift, pieces_of(ours))
+    shift(pieces_of(theirs))
+    assert ours.tolist() == theirs.tolist()

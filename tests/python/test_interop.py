@@ -108,6 +108,18 @@ class Producer:
         return tensor.capsule
 
 
+def test_a_producer_that_could_allow_writes_and_does_not_is_only_read():
+    class Immutable(Producer):
+        def __dlpack__(self, stream, max_version=None):
+            return np.arange(3).__dlpack__()
+
+    class Old(Producer):
+        def __dlpack__(self, stream):
+            return np.arange(3).__dlpack__()
+
+    assert [tw.asarray(kind()).is_read_only for kind in (Immutable, Old, Producer)] == [True, False, False]
+
+
 def test_from_dlpack_checks_the_version_and_passes_requests_on():
     with pytest.raises(BufferError, match="DLPack 2"):
         tw.from_dlpack(Producer(major=2))

@@ -37,3 +37,9 @@ def test_draws_and_children_differ_and_a_pickled_generator_carries_on():
     firsts = [float(each.random()) for each in [rng, rng, *rng.spawn(2), *rng.spawn(1)]]
     assert len(set(firsts)) == 5
     assert float(pickle.loads(pickle.dumps(rng)).random()) == float(rng.random())
+
+
+def test_a_bad_element_of_a_parameter_gives_nan(device):
+    rng, x = tw.random.default_rng(0), tw.asarray([-1.0, 1, np.inf], device=device)
+    assert tw.isnan(rng.uniform(0, x)).tolist() == [True, False, True]
+    assert tw.isnan(rng.normal([0, 0], x[:2])).tolist() == [True, False]

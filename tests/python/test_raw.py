@@ -403,3 +403,55 @@ def test_a_header_that_a_macro_names_is_read_afresh(place, tmp_path):
         x = np.zeros(1, "int32")
         tw.RawModule(source).get_function("k")(x, block=1, **place)
         assert x[0] == value
+
+
+@pytest.mark.parametrize(
+    ("declaration", "pointer"),
+    [
+        ("extern __shared__ float a[];", "(float*)&a"),
+        ("__shared__ extern float a[];", "a"),
+        ("extern __shared__ float a[], b[][4];", "b[0]"),
+        ("extern __shared__ __align__(16) Two<float, float> a[];", "&a->x"),
+        ("extern __shared__ Two<float, float> a;", "&a.x"),
+    ],
+)
+def test_dynamic_shared_memory_in_every_spelling(place, declaration, pointer):
+    source = f"""template <class A, class B> struct Two {{ A x; B y; }};
+        extern "C" __global__ void k(float* out) {{
+          __shared__ int unrelated;
+          {declaration}
+          float* p = {pointer};
+          p[threadIdx.x] = threadIdx.x; __syncthreads(); out[threadIdx.x] = p[7 - threadIdx.x];
+        }}"""
+    out = np.zeros(8, "float32")
+    tw.RawModule(source).get_function("k")(out, block=8, shared=32, **place)
+    assert out.tolist() == [7, 6, 5, 4, 3, 2, 1, 0]
+
+
+def test_the_c_library_does_not_show_through(place):
+    source = """typedef unsigned long long uint64_t;
+        using int64_t = long long;
+        __global__ void index(uint64_t* out) {
+        #ifdef __CUDACC__
+          *out = int64_t(sizeof rsqrt(2.0f));
+        #endif
+        }"""
+    out = np.zeros(1, "uint64")
+    tw.RawModule(source).get_function("index")(out, block=1, **place)
+    assert out[0] == 4
+    with pytest.raises(tw.CompileError, match="atomicMax"):
+        module = tw.RawModule("__global__ void k(float* x) { atomicMax(x, 1.0f); }")
+        module.get_function("k")(np.zeros(1, "float32"), block=1, **place)
+
+
+def test_rows_structs_and_large_floats_as_arguments(place):
+    source = """struct Pair { int n; float x; };
+        __global__ void k(Pair* pairs, const float rows[][2], float by) { pairs[1].x = rows[1][0] * by; }"""
+    kernel = functools.partial(tw.RawModule(source).get_function("k"), block=1, **place)
+    pairs, rows = np.zeros(2, [("n", "i4"), ("x", "f4")]), np.arange(4, dtype="float32")
+    kernel(pairs, rows, 1.5)
+    assert pairs.tolist() == [(0, 0), (0, 3)]
+    with pytest.raises(TypeError, match="points to float32"):
+        kernel(pairs, np.zeros(4), 1.5)
+    with pytest.raises(OverflowError, match="cannot hold"):
+        kernel(pairs, rows, 1e300)

@@ -11,9 +11,10 @@ template <class To> To saturate(float x) {
 }  // namespace twinfold_raw
 
 #define TWINFOLD_OPERAND(name) typename twinfold_raw::Same<T>::Type name
-#define TWINFOLD_ATOMIC(name, result, ...)                                                             \
+#define TWINFOLD_ATOMIC(name, takes_floats, result, ...)                                                     \
   template <class T>                                                                                   \
   TWINFOLD_UNCHECKED T name(T* address, __VA_ARGS__) {                                                 \
+    static_assert(takes_floats || std::is_integral_v<T>, "CUDA has " #name " for integers only");      \
     TWINFOLD_TOUCH(address, sizeof(T), atomic);                                                        \
     T old, fresh;                                                                                      \
     __atomic_load(address, &old, __ATOMIC_RELAXED);                                                    \
@@ -21,17 +22,17 @@ template <class To> To saturate(float x) {
     while (!__atomic_compare_exchange(address, &old, &fresh, true, __ATOMIC_RELAXED, __ATOMIC_RELAXED)); \
     return old;                                                                                        \
   }
-TWINFOLD_ATOMIC(atomicAdd, old + value, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicSub, old - value, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicExch, value, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicMin, value < old ? value : old, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicMax, value > old ? value : old, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicAnd, old & value, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicOr, old | value, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicXor, old ^ value, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicInc, old >= value ? 0 : old + 1, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicDec, old == 0 || old > value ? value : old - 1, TWINFOLD_OPERAND(value))
-TWINFOLD_ATOMIC(atomicCAS, old == expected ? value : old, TWINFOLD_OPERAND(expected), TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicAdd, true, old + value, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicSub, false, old - value, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicExch, true, value, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicMin, false, value < old ? value : old, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicMax, false, value > old ? value : old, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicAnd, false, old & value, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicOr, false, old | value, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicXor, false, old ^ value, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicInc, false, old >= value ? 0 : old + 1, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicDec, false, old == 0 || old > value ? value : old - 1, TWINFOLD_OPERAND(value))
+TWINFOLD_ATOMIC(atomicCAS, false, old == expected ? value : old, TWINFOLD_OPERAND(expected), TWINFOLD_OPERAND(value))
 
 // Of a NaN and a number, both give the number.
 template <class A, class B, class T = std::common_type_t<A, B>> T min(A a, B b) { return T(b) < T(a) || a != a ? T(b) : T(a); }
@@ -63,7 +64,8 @@ inline unsigned __float2uint_rn(float x) { return twinfold_raw::saturate<unsigne
 inline float __int2float_rn(int x) { return float(x); }
 
 inline float rsqrtf(float x) { return 1 / sqrtf(x); }
-inline double rsqrt(double x) { return 1 / sqrt(x); }
+inline float rsqrt(float x) { return rsqrtf(x); }
+template <class T> double rsqrt(T x) { return 1 / sqrt(double(x)); }
 inline float __saturatef(float x) { return min(max(x, 0.0F), 1.0F); }
 // The C library has reserved some of these names, so they are macros.
 #define __expf(x) expf(x)

@@ -43,6 +43,14 @@ template <class T>
 struct Pointee<volatile T> : Pointee<T> {};
 template <class T>
 struct Pointee<const volatile T> : Pointee<const T> {};
+#define TWINFOLD_ROWS(qualifier)              \
+  template <class T, decltype(sizeof 0) n> \
+  struct Pointee<qualifier T[n]> : Pointee<qualifier T> {};
+TWINFOLD_ROWS()
+TWINFOLD_ROWS(const)
+TWINFOLD_ROWS(volatile)
+TWINFOLD_ROWS(const volatile)
+#undef TWINFOLD_ROWS
 template <>
 struct Pointee<void> {
   static constexpr int value = 1000;

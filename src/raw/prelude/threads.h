@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#define __CUDACC__ 1
 #define __CUDA_ARCH__ 700
 #define __global__
 #define __device__
@@ -94,11 +95,11 @@ TWINFOLD_UNCHECKED T shuffle(unsigned mask, T value, int source, int line) {
   return value;
 }
 
-/// What `extern __shared__` arrays are rewritten to start from.
+/// What `extern __shared__` variables are rewritten to refer to.
 struct DynamicShared {
   template <class T>
-  TWINFOLD_UNCHECKED operator T*() const {
-    return static_cast<T*>(run->dynamic_shared);
+  TWINFOLD_UNCHECKED operator T&() const {
+    return *static_cast<T*>(run->dynamic_shared);
   }
 };
 
@@ -134,6 +135,10 @@ TWINFOLD_UNCHECKED void unpack(void (*)(Parameters...), std::index_sequence<i...
   (run->grid[0] <= 1 << 20 ? walk<kernel, true, Parameters...> : walk<kernel, false, Parameters...>)(
       first, end, thread, *static_cast<Parameters*>(run->arguments[i])...);
 }
+
+/// A kernel may share its name with a function of the C library, such as `index`.
+template <class... Parameters>
+constexpr auto kernel_among(void (*overloads)(Parameters...)) { return overloads; }
 
 template <class... Parameters>
 std::index_sequence_for<Parameters...> positions_of(void (*)(Parameters...));
