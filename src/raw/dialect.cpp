@@ -65,7 +65,10 @@ std::string rewrite_dynamic_shared(std::string_view text) {
     const std::size_t begin = start_of_statement(code, shared), end = code.find(';', shared);
     const std::size_t at = find_word(code.substr(0, code.find_first_of(";#", shared)), keyword, begin);
     if (at == nowhere || end == nowhere || (!edits.empty() && edits.back().at >= begin)) continue;
-    edits.emplace_back(at, keyword.size(), "thread_local");
+    // NVRTC takes anything but an array for static.
+    const bool is_array = code.find('[', shared) < end;
+    edits.emplace_back(at, keyword.size(), is_array ? "thread_local" : "");
+    if (!is_array) continue;
     edits.emplace_back(shared, qualifier.size(), "");
     edit_declarators(code, std::max(at, shared), end, edits);
   }

@@ -6,7 +6,7 @@
 
 namespace twinfold::raw {
 
-/// Turns each variable that is `extern __shared__` into a reference to the dynamic shared memory.
+/// Turns each array that is `extern __shared__` into a reference to the dynamic shared memory.
 std::string rewrite_dynamic_shared(std::string_view text);
 
 /// Directives that let the source declare its own `uint64_t` and the like, as it must under NVRTC.

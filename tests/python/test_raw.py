@@ -412,11 +412,12 @@ def test_a_header_that_a_macro_names_is_read_afresh(place, tmp_path):
         ("__shared__ extern float a[];", "a"),
         ("extern __shared__ float a[], b[][4];", "b[0]"),
         ("extern __shared__ __align__(16) Two<float, float> a[];", "&a->x"),
-        ("extern __shared__ Two<float, float> a;", "&a.x"),
+        ("extern __shared__ Eight a;", "a.x"),
     ],
 )
 def test_dynamic_shared_memory_in_every_spelling(place, declaration, pointer):
     source = f"""template <class A, class B> struct Two {{ A x; B y; }};
+        struct Eight {{ float x[8]; }};
         extern "C" __global__ void k(float* out) {{
           __shared__ int unrelated;
           {declaration}

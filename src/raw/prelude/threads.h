@@ -95,7 +95,7 @@ TWINFOLD_UNCHECKED T shuffle(unsigned mask, T value, int source, int line) {
   return value;
 }
 
-/// What `extern __shared__` variables are rewritten to refer to.
+/// What `extern __shared__` arrays are rewritten to refer to.
 struct DynamicShared {
   template <class T>
   TWINFOLD_UNCHECKED operator T&() const {
