@@ -117,6 +117,7 @@ def _torch(device: str) -> list[Library]:
         "min": torch.amin,
         "nonzero": torch.where,
         "astype": torch.Tensor.to,
+        "vecdot": torch.linalg.vecdot,
         "sort": lambda a, axis=-1: torch.sort(a, axis).values,
     }
     plain = Library(

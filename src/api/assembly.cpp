@@ -11,15 +11,15 @@ using api::along;
 
 /// Each element of a fused join pays for a masked load of every piece.
 constexpr std::size_t most_fused_pieces = 4;
+constexpr std::int64_t longest_short_run = 128;
 
 /// The elements in one step along `axis`, if they are few and every piece is dense from there on; or 1.
 std::int64_t short_run(std::span<const Array> pieces, int axis) {
-  constexpr std::int64_t longest = 128;
   const std::int64_t run = element_count(from_axis(pieces[0].shape(), axis + 1));
   const auto is_dense = [&](const Array& piece) {
     return is_c_contiguous({piece.dtype(), from_axis(piece.shape(), axis), from_axis(piece.strides(), axis)});
   };
-  return run > 1 && run <= longest && std::ranges::all_of(pieces, is_dense) ? run : 1;
+  return run > 1 && run <= longest_short_run && std::ranges::all_of(pieces, is_dense) ? run : 1;
 }
 
 /// A formula for the pieces side by side.
@@ -50,6 +50,12 @@ Array fused_join(std::span<const Array> pieces, int axis, const Shape& shape, De
 /// Whether masked loads of it cost less than a copy. Strided ones are gathers, and a mask has 32-bit lanes.
 bool masks_well(const Array& x) {
   return itemsize(x.dtype()) >= 4 && (x.shape().back() == 1 || x.strides().back() == itemsize(x.dtype()));
+}
+
+/// For a roll. On a CPU, masks that change every few bytes take twice as long as a copy.
+bool is_quicker_copied(const Array& x, int axis) {
+  return itemsize(x.dtype()) == 1 && std::abs(x.strides()[axis]) <= longest_short_run &&
+         engine::runs_on_cpu(x.device());
 }
 
 /// The axes nest as the pieces agree to have them.
@@ -169,7 +175,7 @@ Array roll(const Array& x, const Dims& shifts, const OptionalDims& axes) {
       if (cut != 0)
         rolled =
             join("roll", {rolled.index(along(axis, Slice{cut})), rolled.index(along(axis, Slice{0, cut}))},
-                 axis, true);
+                 axis, !is_quicker_copied(x, axis));
     }
     return &rolled.view() == &x.view() ? copy(x)
                                        : api::laid_out(rolled, *api::copy_layout(x.view().layout, x.dtype()));
