@@ -32,6 +32,10 @@ nb::tuple contents_of(nb::handle container) {
   return nb::tuple(nb::tuple(container) + values_of(container));
 }
 
+nb::object attributes_of(nb::handle container) {
+  return python_function("twinfold._containers", "attributes_of")(container);
+}
+
 bool are_identical(nb::handle a, nb::handle b) {
   const auto items = [](nb::handle tuple) {
     return std::span(PySequence_Fast_ITEMS(tuple.ptr()), PyTuple_GET_SIZE(tuple.ptr()));
@@ -103,12 +107,9 @@ nb::object Boundary::enter_container(nb::handle container, nb::handle label) {
   nb::object inner = map_values(container, [&](nb::handle value) { return enter(value, label); });
   const bool copied = !inner.is(container);
   if (is_mutable_container(container)) {
-    // The attributes of a subclass are one more dict, unless they are the container itself.
-    if (copied && Py_TYPE(container.ptr())->tp_dictoffset != 0)
-      if (const nb::object attributes = container.attr("__dict__"); !attributes.is(container))
-        python_function("twinfold._containers", "set_attributes")(inner, enter(attributes, label));
-    mutables_.push_back(
-        {nb::borrow(container), inner, copied ? nb::object(contents_of(inner)) : nb::object()});
+    const bool is_subclass = !PyList_CheckExact(container.ptr()) && !PyDict_CheckExact(container.ptr());
+    mutables_.push_back({nb::borrow(container), inner, copied ? nb::object(contents_of(inner)) : nb::object(),
+                         copied && is_subclass ? attributes_of(inner) : nb::object()});
   }
   if (copied || is_mutable_container(container)) counterparts_.add(container, inner);
   return inner;
@@ -181,7 +182,12 @@ nb::object Boundary::restore_items(nb::handle container) {
 }
 
 void Boundary::write_back() {
-  for (const auto& [outer, inner, before] : mutables_) {
+  for (const auto& [outer, inner, before, attributes] : mutables_) {
+    if (attributes.is_valid())
+      if (const nb::object now = attributes_of(inner);
+          !are_identical(contents_of(attributes), contents_of(now)))
+        python_function("twinfold._containers", "merge_attributes")(outer, restore_items(attributes),
+                                                                    restore_items(now));
     if (before.is_valid() && are_identical(before, contents_of(inner))) continue;
     const nb::object after = restore_items(inner);
     if (after.is(outer)) continue;

@@ -53,8 +53,9 @@ class Boundary {
   /// A list or dict among the arguments, which the function may change.
   struct Mutable {
     nb::object outer;
-    nb::object inner;   ///< `outer`, or a copy if arrays in it had to be wrapped
-    nb::object before;  ///< what was in the copy at first
+    nb::object inner;       ///< `outer`, or a copy if arrays in it had to be wrapped
+    nb::object before;      ///< what was in the copy at first
+    nb::object attributes;  ///< and its attributes, if it is of a subclass
   };
 
   nb::object enter_ndarray(nb::handle argument, nb::handle ndarray);

@@ -1,7 +1,9 @@
 """Rebuilding the tuples, lists and dicts in which arrays travel."""
 
 import collections
+import contextlib
 import operator
+import types
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,13 +16,16 @@ def _base_of(container: Any) -> Any:
     return next(base for base in (list, collections.OrderedDict, dict) if isinstance(container, base))
 
 
-def _copy_fields(container: Any, result: Any) -> None:
-    if isinstance(container, collections.defaultdict):
-        result.default_factory = container.default_factory
-    if any(vars(kind).get("__slots__") for kind in type(container).__mro__):
-        raise TypeError(
-            f"a {type(container).__name__} has slots, and cannot be copied; pass a plain list or dict"
-        )
+def attributes_of(container: Any) -> dict[str, Any]:
+    """Those of a subclass, in its slots too, unless they are its items."""
+    own = getattr(container, "__dict__", None)
+    attributes = {} if own is container else dict(own or {})
+    for kind in type(container).__mro__:
+        for name, slot in vars(kind).items():
+            if isinstance(slot, types.MemberDescriptorType):
+                with contextlib.suppress(AttributeError):
+                    attributes[name] = slot.__get__(container)
+    return attributes
 
 
 def with_values(container: Any, values: Sequence[Any]) -> Any:
@@ -30,23 +35,22 @@ def with_values(container: Any, values: Sequence[Any]) -> Any:
     else:
         base = _base_of(container)
         result = base.__new__(type(container))
-        _copy_fields(container, result)
         if base is list:
             list.extend(result, values)
         else:
             for key, value in zip(container, values, strict=True):
                 base.__setitem__(result, key, value)
-    if attributes := getattr(container, "__dict__", None):
+    if type(container) in (tuple, list, dict):
+        return result
+    if getattr(container, "__dict__", None) is container:
+        object.__setattr__(result, "__dict__", result)
+    if attributes := attributes_of(container):
         # Some classes show their items as attributes too.
         old = container.values() if isinstance(container, dict) else container
         new = {id(before): after for before, after in zip(old, values, strict=True)}
-        copied = {name: new.get(id(value), value) for name, value in attributes.items()}
-        set_attributes(result, result if attributes is container else copied)
+        for name, value in attributes.items():
+            object.__setattr__(result, name, new.get(id(value), value))
     return result
-
-
-def set_attributes(container: Any, attributes: Any) -> None:
-    object.__setattr__(container, "__dict__", attributes)
 
 
 def _are_identical(a: Sequence[Any], b: Sequence[Any]) -> bool:
@@ -101,6 +105,17 @@ def merge(container: Any, before: Sequence[Any], after: Any) -> None:
     `before` is what both held at first: the values, after the keys if there are any.
     """
     (_merge_list if isinstance(container, list) else _merge_dict)(container, before, after)
+
+
+def merge_attributes(container: Any, before: dict[str, Any], after: dict[str, Any]) -> None:
+    """The same for what `attributes_of` gives."""
+    ours = _changes(before, after)
+    _check_apart(ours, _changes(before, attributes_of(container)))
+    for name, value in ours.items():
+        if value is _ABSENT:
+            object.__delattr__(container, name)
+        else:
+            object.__setattr__(container, name, value)
 
 
 def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:

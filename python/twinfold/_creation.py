@@ -136,7 +136,9 @@ def linspace(
     """`num` evenly spaced numbers from `start` to `stop`."""
     if any(getattr(end, "ndim", 0) or isinstance(end, list | tuple | complex) for end in (start, stop)):
         raise UnsupportedError("linspace takes real numbers as its ends")
-    start, stop = (end if hasattr(end, "dtype") else float(end) for end in (start, stop))
+    start, stop = (
+        end if getattr(end, "dtype", object) in _core.dtypes else float(end) for end in (start, stop)
+    )
     return _core.linspace(start, stop, num, dtype, device, bool(endpoint))
 
 

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <array>
-#include <format>
 #include <utility>
 #include <vector>
 
@@ -44,22 +43,25 @@ void edit_declarators(std::string_view code, std::size_t begin, std::size_t end,
   }
 }
 
-/// Whether the name is what a `typedef` or a `using` declares.
+/// Whether the name is what a `typedef` or a `using` declares, outside all braces.
 bool is_declared_at(std::string_view code, std::size_t at, std::size_t length) {
   const std::size_t statement = start_of_statement(code, at),
                     next = code.find_first_not_of(" \t", at + length);
-  const std::string_view before = code.substr(statement, at - statement);
-  return last_word(before) == "using" ||
-         (next != nowhere && code[next] == ';' && find_word(before, "typedef") != nowhere);
+  const std::string_view before = code.substr(statement, at - statement), above = code.substr(0, at);
+  const bool declares = last_word(before) == "using" ||
+                        (next != nowhere && code[next] == ';' && find_word(before, "typedef") != nowhere);
+  return declares && std::ranges::count(above, '{') == std::ranges::count(above, '}');
 }
 
-}  // namespace
+/// The host has declared these already, and for the same sizes it has chosen other types.
+void set_aside_own_integers(std::string_view code, std::vector<Edit>& edits) {
+  for (const std::string_view name : {"int64_t", "uint64_t", "intptr_t", "uintptr_t", "int8_t"})
+    for (std::size_t at = find_word(code, name); at != nowhere; at = find_word(code, name, at + 1))
+      if (is_declared_at(code, at, name.size())) edits.emplace_back(at, 0, "twinfold_unused_");
+}
 
-std::string rewrite_dynamic_shared(std::string_view text) {
+void refer_to_dynamic_shared(std::string_view code, std::vector<Edit>& edits) {
   constexpr std::string_view keyword = "extern", qualifier = "__shared__";
-  const std::string blanked = code_only(text);
-  const std::string_view code = blanked;
-  std::vector<Edit> edits;
   for (std::size_t shared = find_word(code, qualifier); shared != nowhere;
        shared = find_word(code, qualifier, shared + 1)) {
     const std::size_t begin = start_of_statement(code, shared), end = code.find(';', shared);
@@ -72,6 +74,15 @@ std::string rewrite_dynamic_shared(std::string_view text) {
     edits.emplace_back(shared, qualifier.size(), "");
     edit_declarators(code, std::max(at, shared), end, edits);
   }
+}
+
+}  // namespace
+
+std::string for_host_compiler(std::string_view text) {
+  const std::string code = code_only(text);
+  std::vector<Edit> edits;
+  refer_to_dynamic_shared(code, edits);
+  set_aside_own_integers(code, edits);
   std::ranges::stable_sort(edits, {}, &Edit::at);
   std::string rewritten;
   std::size_t done = 0;
@@ -80,19 +91,6 @@ std::string rewrite_dynamic_shared(std::string_view text) {
     done = std::max(done, at + length);
   }
   return rewritten.append(text.substr(done));
-}
-
-std::string make_room_for_integers(std::string_view text) {
-  const std::string code = code_only(text);
-  std::string directives;
-  for (const std::string_view name : {"int64_t", "uint64_t", "intptr_t", "uintptr_t", "int8_t"}) {
-    for (std::size_t at = find_word(code, name); at != nowhere; at = find_word(code, name, at + 1)) {
-      if (!is_declared_at(code, at, name.size())) continue;
-      directives += std::format("#define {0} twinfold_own_{0}\n", name);
-      break;
-    }
-  }
-  return directives;
 }
 
 }  // namespace twinfold::raw

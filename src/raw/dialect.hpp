@@ -6,10 +6,8 @@
 
 namespace twinfold::raw {
 
-/// Turns each array that is `extern __shared__` into a reference to the dynamic shared memory.
-std::string rewrite_dynamic_shared(std::string_view text);
-
-/// Directives that let the source declare its own `uint64_t` and the like, as it must under NVRTC.
-std::string make_room_for_integers(std::string_view text);
+/// Turns each array that is `extern __shared__` into a reference to the dynamic shared memory, and sets aside
+/// the source's own `uint64_t` and the like, which it must declare under NVRTC.
+std::string for_host_compiler(std::string_view text);
 
 }  // namespace twinfold::raw

@@ -35,11 +35,11 @@ std::vector<std::string> flags_for(const Source& source, bool checks) {
 std::string build(const std::string& compiler, const Source& source, std::span<const std::string> names,
                   bool checks) {
   std::string text = std::format(
-      "#line 1 \"prelude\"\n{}{}{}{}{}{}#line 1 \"kernel.cu\"\n{}\n#line 1 \"get_function\"\n"
+      "#line 1 \"prelude\"\n{}{}{}{}{}#line 1 \"kernel.cu\"\n{}\n#line 1 \"get_function\"\n"
       "#pragma GCC visibility push(default)\n__shared__ int twinfold_thread_anchor;\n"
       "twinfold_raw::Exported twinfold_kernels[]{{\n",
       abi_text, threads_text, intrinsics_text, signature_text, source.preamble(),
-      make_room_for_integers(source.text()), rewrite_dynamic_shared(source.text()));
+      for_host_compiler(source.text()));
   for (const std::string& name : names)
     text += std::format(
         "{{twinfold_raw::entry<twinfold_raw::kernel_among(&{0})>,\n"

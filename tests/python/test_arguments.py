@@ -147,13 +147,36 @@ def test_a_subclass_sees_each_write_once(call):
     assert state.a is state["a"] and state.b is state["b"]
 
 
-def test_a_defaultdict_keeps_its_factory_and_slots_are_refused(call):
-    class Slotted(list):
-        __slots__ = ("count",)
-
+def test_a_defaultdict_keeps_its_factory(call):
     assert call(lambda d: d["a"] + d["absent"], collections.defaultdict(int, a=np.ones(1))) == 1
-    with pytest.raises(TypeError, match="Slotted has slots"):
-        call(len, Slotted([np.ones(1)]))
+
+
+def test_slots_go_in_and_out(call):
+    class Slotted(list):
+        __slots__ = ("__weakref__", "count", "unset")
+
+    def step(items):
+        items.count += 1
+        result = Slotted([items[0] + 1])
+        result.count = 7
+        return result
+
+    items = Slotted([np.ones(1)])
+    items.count = 0
+    result = call(step, items)
+    assert (items.count, result.count, type(result[0])) == (1, 7, np.ndarray)
+
+
+def test_attributes_are_no_arguments(call):
+    root = Counted(child=Counted(x=np.ones(1)))
+    root["child"].parent, root.scale = root, tw.ones(1)
+
+    def step(root):
+        root["child"].count += 1
+        return root["child"]["x"] + 1
+
+    assert type(call(step, root)) is np.ndarray
+    assert (root["child"].count, root["child"].parent is root, type(root.scale)) == (1, True, tw.Array)
 
 
 def test_a_function_that_would_run_later_is_refused():

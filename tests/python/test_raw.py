@@ -432,6 +432,14 @@ def test_dynamic_shared_memory_in_every_spelling(place, declaration, pointer):
 def test_the_c_library_does_not_show_through(place):
     source = """typedef unsigned long long uint64_t;
         using int64_t = long long;
+        #ifdef __CUDACC_RTC__
+        typedef unsigned long long uintptr_t;
+        #else
+        #include <stdint.h>
+        #endif
+        namespace own { typedef char int8_t; }
+        __device__ own::int8_t small;
+        __device__ uintptr_t large;
         __global__ void index(uint64_t* out) {
         #ifdef __CUDACC__
           *out = int64_t(sizeof rsqrt(2.0f));
