@@ -41,8 +41,8 @@ _COMPOSITES: dict[Any, Callable[..., Any]] = {
 
 #: The ufuncs of `scipy.special` that are short formulas over the table's rows.
 _SPECIAL: dict[str, Callable[..., Any]] = {
-    "expit": lambda x: 1 / (1 + FUNCTIONS["exp"](-1.0 * _widened(x))),
-    "ndtr": lambda x: 0.5 * FUNCTIONS["erfc"](_widened(x) * -(0.5**0.5)),
+    "expit": lambda x: 1 / (1 + FUNCTIONS["exp"](-1.0 * x)),
+    "ndtr": lambda x: 0.5 * FUNCTIONS["erfc"](x * -(0.5**0.5)),
 }
 
 
@@ -50,9 +50,13 @@ def _is_special(ufunc: np.ufunc, name: str) -> bool:
     return ufunc is getattr(sys.modules.get("scipy.special"), name, None)
 
 
-def _widened(x: Any) -> Any:
-    """SciPy computes in float64 for every dtype but float32."""
-    return x.astype("float64") if getattr(x, "dtype", "float64") not in ("float32", "float64") else x
+def _as_special(ufunc: np.ufunc, ours: Callable[..., Any], x: Any, /, **keywords: Any) -> Any:
+    """In the dtype that SciPy would choose, which is never float16, and differs between its releases."""
+    if keywords and ufunc.__name__ in _SPECIAL:
+        raise UnsupportedError(f"{ufunc.__name__} does not take {', '.join(keywords)}")
+    if isinstance(x, Array | np.ndarray | np.generic):
+        x = x.astype(ufunc.resolve_dtypes((x.dtype, None))[0], copy=False)
+    return ours(x, **keywords)
 
 
 @functools.lru_cache(maxsize=256)
@@ -144,13 +148,11 @@ def _outer(name: str, x: Any, y: Any, /, **keywords: Any) -> Any:
 def _implementation(ufunc: np.ufunc, method: str) -> Callable[..., Any] | None:
     name = _row_of(ufunc)
     if method == "__call__":
-        if _is_special(ufunc, ufunc.__name__):
-            return (
-                (lambda x, **keywords: call(name, _widened(x), **keywords))
-                if name
-                else _SPECIAL.get(ufunc.__name__)
-            )
-        return functools.partial(call, name) if name else _COMPOSITES.get(ufunc)
+        ours = functools.partial(call, name) if name else _COMPOSITES.get(ufunc)
+        if not _is_special(ufunc, ufunc.__name__):
+            return ours
+        ours = ours or _SPECIAL.get(ufunc.__name__)
+        return ours and functools.partial(_as_special, ufunc, ours)
     if method == "outer" and name:
         return functools.partial(_outer, name)
     function = {"reduce": _REDUCTIONS, "accumulate": _SCANS}.get(method, {}).get(ufunc)
