@@ -9,6 +9,7 @@
 #include <mutex>
 #include <thread>
 #include <tuple>
+#include <utility>
 #include <variant>
 #include <vector>
 
@@ -45,29 +46,45 @@ class Completion {
                 [&] { return calling_ == std::thread::id() || calling_ == std::this_thread::get_id(); });
   }
 
+  /// It gives another completion whose work it has done, to be finished next, or null.
+  using Callback = std::function<Completion*()>;
+
   /// Calls `callback` now if the work has ended, and otherwise on the thread that ends it.
-  void on_done(std::function<void()> callback) {
+  void on_done(Callback callback) {
     if (const std::unique_lock lock = lock_unless_done(); !is_done_)
       return callbacks_.push_back(std::move(callback));
-    callback();
+    if (Completion* next = callback()) next->finish();
   }
 
+  /// Without recursion, since a chain may be long. A callback keeps alive the completion that it gives.
   void finish() {
-    std::unique_lock lock(mutex_);
-    is_done_ = true;
-    const auto callbacks = std::move(callbacks_);
-    if (!callbacks.empty()) calling_ = std::this_thread::get_id();
-    lock.unlock();
-    ended_.notify_all();
-    if (callbacks.empty()) return;
-    for (const auto& callback : callbacks) callback();
-    lock.lock();
-    calling_ = {};
-    lock.unlock();
-    ended_.notify_all();
+    begin_calling(nullptr);
+    for (Completion* current = this; current != nullptr;) {
+      if (current->called_ == current->callbacks_.size()) {
+        std::exchange(current, current->caller_)->end_calling();
+      } else if (Completion* next = current->callbacks_[current->called_++]()) {
+        next->begin_calling(std::exchange(current, next));
+      }
+    }
   }
 
  private:
+  void begin_calling(Completion* caller) {
+    caller_ = caller;
+    const std::scoped_lock lock(mutex_);
+    is_done_ = true;
+    if (!callbacks_.empty()) calling_ = std::this_thread::get_id();
+    ended_.notify_all();
+  }
+
+  void end_calling() {
+    if (callbacks_.empty()) return;
+    callbacks_.clear();
+    const std::scoped_lock lock(mutex_);
+    calling_ = {};
+    ended_.notify_all();
+  }
+
   /// A waiter would also have to run the callbacks, which may need what it holds.
   bool may_help() { return lock_unless_done() && help_ && callbacks_.empty(); }
 
@@ -83,7 +100,9 @@ class Completion {
   std::mutex mutex_;
   // Not `std::atomic::wait`, whose table of waiters each shared library has its own copy of.
   std::condition_variable ended_;
-  std::vector<std::function<void()>> callbacks_;
+  std::vector<Callback> callbacks_;
+  std::size_t called_ = 0;
+  Completion* caller_ = nullptr;
   /// The thread that is running them.
   std::thread::id calling_;
   std::function<void()> help_;
@@ -91,9 +110,9 @@ class Completion {
 
 template <class T>
 struct Outcome : Completion {
-  /// Ends the work with what `produce` returns or throws. Nothing else here can fail.
+  /// Keeps what `produce` returns or throws, and is then ready to be finished. Nothing else here can fail.
   template <class Produce>
-  void finish_with(Produce produce) {
+  Completion* settle(Produce produce) {
     try {
       if constexpr (std::is_void_v<T>) {
         produce();
@@ -104,7 +123,12 @@ struct Outcome : Completion {
     } catch (...) {
       promise.set_exception(std::current_exception());
     }
-    finish();
+    return this;
+  }
+
+  template <class Produce>
+  void finish_with(Produce produce) {
+    settle(std::move(produce))->finish();
   }
 
   std::promise<T> promise;
@@ -133,19 +157,19 @@ class Future {
   Future(std::shared_ptr<detail::Outcome<T>> outcome, detail::Loans loans)
       : outcome_(std::move(outcome)), loans_(std::move(loans)) {}
 
-  bool done() const { return outcome_->is_done(); }
+  bool done() const { return outcome()->is_done(); }
   /// Throws the work's error, if it had one.
   void wait() const { result(); }
   /// Waits too.
   T result() const {
-    outcome_->wait();
+    outcome()->wait();
     return outcome_->value.get();
   }
 
   /// Calls `next` with the result, perhaps on another thread. An error passes `next` by.
   template <class Next>
   auto then(Next next) const {
-    auto call = [source = outcome_, next = std::move(next)]() mutable {
+    auto call = [source = outcome(), next = std::move(next)]() mutable {
       if constexpr (std::is_void_v<T>) {
         source->value.get();
         return next();
@@ -154,13 +178,18 @@ class Future {
       }
     };
     using Result = decltype(call());
-    auto outcome = std::make_shared<detail::Outcome<Result>>();
-    outcome_->on_done([outcome, call = std::move(call)]() mutable { outcome->finish_with(std::move(call)); });
-    return Future<Result>(outcome, loans_);
+    auto later = std::make_shared<detail::Outcome<Result>>();
+    outcome_->on_done([later, call = std::move(call)]() mutable { return later->settle(std::move(call)); });
+    return Future<Result>(later, loans_);
   }
 
  private:
   friend struct detail::Futures;
+
+  const std::shared_ptr<detail::Outcome<T>>& outcome() const {
+    if (!outcome_) throw ValueError("this Future was moved from");
+    return outcome_;
+  }
 
   std::shared_ptr<detail::Outcome<T>> outcome_;
   detail::Loans loans_;
@@ -185,22 +214,22 @@ struct Futures {
     auto outcome = std::make_shared<Outcome<decltype(collect())>>();
     const auto left = std::make_shared<std::pair<std::atomic<std::size_t>, Collect>>(1, std::move(collect));
     const auto count_down = [outcome, left] {
-      if (--left->first == 0) outcome->finish_with(std::move(left->second));
+      return --left->first == 0 ? outcome->settle(std::move(left->second)) : nullptr;
     };
     Loans loans;
     for_each([&](const auto& future) {
       ++left->first;
       loans.insert(loans.end(), future.loans_.begin(), future.loans_.end());
-      future.outcome_->on_done(count_down);
+      future.outcome()->on_done(count_down);
     });
-    count_down();
+    if (Completion* ready = count_down()) ready->finish();
     if (!loans.empty()) loans.push_back(loan_until(outcome));
     return Future(outcome, std::move(loans));
   }
 
   template <class T>
   static const auto& outcome_of(const Future<T>& future) {
-    return future.outcome_;
+    return future.outcome();
   }
 };
 

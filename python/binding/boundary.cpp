@@ -170,7 +170,11 @@ void Boundary::collect(nb::handle value, std::pmr::vector<Array>& outputs) {
 nb::object Boundary::restore(nb::handle value) {
   if (!is_array(value) && !is_container(value)) return nb::borrow(value);
   if (const nb::handle outer = counterparts_.outer_of(value)) return nb::borrow(outer);
-  if (!is_array(value)) return restore_items(value);
+  if (!is_array(value)) {
+    nb::object restored = restore_items(value);
+    if (!restored.is(value)) counterparts_.add(restored, value);
+    return restored;
+  }
   if (!took_numpy_ || took_twinfold_ || !array_of(value).device().is_cpu()) return nb::borrow(value);
   nb::object outer = to_numpy(array_of(value));
   counterparts_.add(outer, value);

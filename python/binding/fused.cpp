@@ -49,15 +49,22 @@ nb::object call_within(Boundary& boundary, const FusedObject& fused, PyObject* c
                 keywords);
 }
 
+/// What the function did before it raised still stands, and its error comes before any other.
+void leave_after_error(Boundary& boundary) {
+  try {
+    boundary.leave(nb::none());
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch)
+  }
+}
+
 PyObject* call(PyObject* self, PyObject* const* arguments, std::size_t count_and_flag, PyObject* keywords) {
   return guarded([&] {
     Boundary boundary(self, fused_of(self).placement);
     const nb::object result =
         call_within(boundary, fused_of(self), arguments, PyVectorcall_NARGS(count_and_flag), keywords);
     if (result.is_valid()) return boundary.leave(result);
-    // What the function did before it raised still stands.
     nb::python_error error;
-    boundary.leave(nb::none());
+    leave_after_error(boundary);
     throw std::move(error);
   });
 }
@@ -73,14 +80,13 @@ nb::object submit(nb::handle self, const nb::tuple& values, const nb::tuple& key
   if (!result.is_valid() && PyErr_ExceptionMatches(PyExc_Exception) == 0) {
     // An interrupt or an exit is meant for the caller, who may never look at the future.
     nb::python_error interruption;
-    boundary->leave(nb::none());
+    leave_after_error(*boundary);
     throw std::move(interruption);
   }
   const std::exception_ptr early = result.is_valid() ? nullptr : std::make_exception_ptr(nb::python_error());
   const auto outcome = [=](const std::exception_ptr& late) {
-    nb::object delivered = boundary->deliver(early || late ? nb::none() : result);
     if (early || late) std::rethrow_exception(early ? early : late);
-    return delivered;
+    return boundary->deliver(result);
   };
   return start_work([&](OnDone end) { return boundary->submit(early ? nb::none() : result, std::move(end)); },
                     on_done, outcome);

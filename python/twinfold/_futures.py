@@ -8,7 +8,7 @@ import concurrent.futures
 import itertools
 import os
 from collections.abc import Callable, Generator, Sequence
-from concurrent.futures._base import FINISHED, RUNNING
+from concurrent.futures._base import FINISHED, LOGGER, RUNNING
 from typing import Any, TypeVar
 
 from . import _core
@@ -59,6 +59,8 @@ class Future(concurrent.futures.Future[T]):
         self._waiters = []
         self._done_callbacks: list[Any] = []
         self._process = _process
+        #: Whoever ends it runs its callbacks afterwards.
+        self._is_followed_up = False
         #: Lets a thread that waits do the work itself, unless it has begun.
         self._work: _core.Outcome | None = None
 
@@ -105,15 +107,42 @@ class Future(concurrent.futures.Future[T]):
 
     def then(self, function: Callable[[T], U]) -> Future[U]:
         """A future of `function(result)`, which may run on another thread. An error passes it by."""
-        return start(
-            lambda finish: self.add_done_callback(lambda done: finish(lambda: function(done.result()))),
-            [self],
-        )
+        return _after([self], lambda: function(self.result()))
 
     def __await__(self) -> Generator[Any, None, T]:
         import asyncio
 
         return asyncio.wrap_future(self).__await__()
+
+    def _invoke_callbacks(self) -> None:
+        """Those of the futures that follow it too, and without recursion, since a chain may be long."""
+        if self._is_followed_up or not self._done_callbacks:
+            return
+        calls, interrupt = self._take_callbacks(), None
+        while calls:
+            callback, source = calls.pop()
+            try:
+                if not isinstance(callback, _Follower):
+                    callback(source)
+                elif callback.is_due():
+                    callback.future._is_followed_up = True
+                    try:
+                        callback.future._finish_with(callback.produce)
+                    finally:
+                        calls += callback.future._take_callbacks()
+            except Exception:
+                LOGGER.exception("exception calling callback for %r", source)
+            except BaseException as error:
+                interrupt = error
+        if interrupt is not None:
+            raise interrupt
+
+    def _take_callbacks(self) -> list[tuple[Any, Future[T]]]:
+        """The first comes last. There are none if an interrupt has kept it from ending."""
+        if not self.done():
+            return []
+        callbacks, self._done_callbacks = self._done_callbacks, []
+        return [(callback, self) for callback in reversed(callbacks)]
 
     def _finish_with(self, produce: Callable[[], T]) -> None:
         try:
@@ -129,18 +158,25 @@ class Future(concurrent.futures.Future[T]):
             del self
 
 
-def start(
-    begin: Callable[[Callable[[Callable[[], T]], None]], _core.Outcome | None],
-    follows: Sequence[concurrent.futures.Future[Any]] = (),
-) -> Future[T]:
-    """The future of work that `begin` starts. It is given what to call at the end with the outcome.
+class _Follower:
+    """A callback that ends `future` with what `produce` gives, on the last of so many calls."""
 
-    The exit waits for it, if it waits for all the futures that it `follows`.
-    """
+    def __init__(self, future: Future[Any], calls: int, produce: Callable[[], Any]) -> None:
+        self.future, self.produce, self._left = future, produce, itertools.count(calls - 1, -1)
+
+    def is_due(self) -> bool:
+        return next(self._left) == 0
+
+    def __call__(self, _: object = None) -> None:
+        if self.is_due():
+            self.future._finish_with(self.produce)
+
+
+def start(begin: Callable[[Callable[[Callable[[], T]], None]], _core.Outcome | None]) -> Future[T]:
+    """The future of work that `begin` starts. It is given what to call at the end with the outcome."""
     future: Future[T] = Future()
     try:
-        if not follows or all(earlier in _unfinished or earlier.done() for earlier in follows):
-            _unfinished.add(future)
+        _unfinished.add(future)
         future._work = begin(future._finish_with)
     except BaseException:
         _unfinished.discard(future)
@@ -151,23 +187,28 @@ def start(
         del future
 
 
+def _after(sources: Sequence[concurrent.futures.Future[Any]], produce: Callable[[], T]) -> Future[T]:
+    """The future of `produce()` once the sources are done. The exit waits for it if it waits for them."""
+    future: Future[T] = Future()
+    follower = _Follower(future, len(sources) + 1, produce)
+    for source in sources:
+        source.add_done_callback(follower)
+    try:
+        if all(source in _unfinished or source.done() for source in sources):
+            _unfinished.add(future)
+        follower()
+    except BaseException:
+        _unfinished.discard(future)
+        raise
+    return future
+
+
 def when_all(*futures: concurrent.futures.Future[Any]) -> Future[tuple[Any, ...]]:
     """Done when all of them are. It gives their results, or the error of the first that had one."""
     for future in futures:
         if not isinstance(future, concurrent.futures.Future):
             raise TypeError(f"when_all takes futures as separate arguments, not a {type(future).__name__}")
-    arrivals = itertools.count()
-
-    def begin(finish: Callable[[Callable[[], tuple[Any, ...]]], None]) -> None:
-        def count_down(_: object = None) -> None:
-            if next(arrivals) == len(futures):
-                finish(lambda: tuple(future.result() for future in futures))
-
-        for future in futures:
-            future.add_done_callback(count_down)
-        count_down()
-
-    return start(begin, futures)
+    return _after(futures, lambda: tuple(future.result() for future in futures))
 
 
 def _start_afresh() -> None:

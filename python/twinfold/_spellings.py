@@ -8,7 +8,7 @@ from typing import Any, cast
 import numpy as np
 
 from . import _core, _reduction
-from ._conversion import as_arrays, as_operands, asarray
+from ._conversion import NUMBERS, as_arrays, as_operands, asarray
 from ._core import Array, UnsupportedError
 from ._operations import FUNCTIONS
 from ._output import as_target, deliver
@@ -53,10 +53,14 @@ def nan_to_num(
     x, where = asarray(x), FUNCTIONS["where"]
     if x.dtype.kind != "f":
         return _core.copy(x)
-    largest, number = np.finfo(x.dtype).max, x.dtype.type
-    result = where(x == np.inf, largest if posinf is None else number(posinf), x)
-    result = where(x == -np.inf, -largest if neginf is None else number(neginf), result)
-    return cast(Array, where(_isnan(x), number(nan), result))
+    largest = np.finfo(x.dtype).max
+
+    def like_x(value: Any) -> Any:
+        return x.dtype.type(value) if isinstance(value, NUMBERS) else asarray(value, x.dtype, device=x.device)
+
+    result = where(x == np.inf, largest if posinf is None else like_x(posinf), x)
+    result = where(x == -np.inf, -largest if neginf is None else like_x(neginf), result)
+    return cast(Array, where(_isnan(x), like_x(nan), result))
 
 
 def isclose(

@@ -128,15 +128,20 @@ class Launch {
   std::vector<raw::Region> regions_;
 };
 
+raw::Module& module_of(const std::shared_ptr<raw::Module>& held) {
+  if (!held) fail<ValueError>("this RawModule or RawFunction was moved from");
+  return *held;
+}
+
 }  // namespace
 
 void RawFunction::operator()(const std::vector<RawArgument>& arguments, const LaunchOptions& options) const {
-  Launch(*module_, name_, arguments, options).run();
+  Launch(module_of(module_), name_, arguments, options).run();
 }
 
 void RawFunction::submit(const std::vector<RawArgument>& arguments, const LaunchOptions& options,
                          const Done& on_done) const {
-  Launch(*module_, name_, arguments, options).submit(on_done);
+  Launch(module_of(module_), name_, arguments, options).submit(on_done);
 }
 
 Future<void> RawFunction::submit(const std::vector<RawArgument>& arguments,
@@ -154,7 +159,7 @@ RawModule::RawModule(std::string source, std::vector<std::string> options)
     : module_(std::make_shared<raw::Module>(raw::Source(std::move(source), std::move(options)))) {}
 
 RawFunction RawModule::get_function(std::string name) const {
-  module_->announce(name);
+  module_of(module_).announce(name);
   return {module_, std::move(name)};
 }
 

@@ -8,7 +8,7 @@
 #include "api/order.hpp"
 #include "api/scatter.hpp"
 #include "eval/placement.hpp"
-
+#include "plan/stores.hpp"
 #include "twinfold/twinfold.hpp"
 
 namespace twinfold::api {
@@ -45,7 +45,7 @@ std::uint64_t greatest_as_unsigned(const Array& wide) {
 /// Whether computing an element takes more than `budget`, which is used up on the way.
 bool costs_more(graph::Node& node, int& budget) {
   if (!node.is_pending() || node.form == graph::Form::reduce) return false;
-  budget -= node.form == graph::Form::apply ? std::max<int>(info(node.operation).cost, 1) : 1;
+  budget -= std::max(plan::cost_of(node.form, node.operation), 1);
   return budget < 0 ||
          std::ranges::any_of(
              node.used_inputs(),

@@ -37,11 +37,7 @@ struct Afterwards {
   std::vector<const Edge*> writes;
 };
 
-int cost_of(const Step& step) {
-  return step.form == Form::apply   ? info(step.operation).cost
-         : step.form == Form::fetch ? kernel::Term::fetch_cost
-                                    : 1;
-}
+int cost_of(const Step& step) { return plan::cost_of(step.form, step.operation); }
 
 /// Visits the steps from last to first, so that each knows all its readers.
 class Chooser {
@@ -178,6 +174,10 @@ class Chooser {
 };
 
 }  // namespace
+
+int cost_of(Form form, Operation operation) {
+  return form == Form::apply ? info(operation).cost : form == Form::fetch ? kernel::Term::fetch_cost : 1;
+}
 
 std::string_view explain(Reason reason) {
   switch (reason) {

@@ -25,6 +25,9 @@ enum class Reason : std::uint8_t {
 
 std::string_view explain(Reason reason);
 
+/// Of one element of a pending value, apart from its inputs.
+int cost_of(graph::Form form, Operation operation);
+
 /// What a kernel holds.
 struct KernelSize {
   std::int64_t cost = 0, terms = 0, operands = 1, numbers = 0;

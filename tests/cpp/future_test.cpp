@@ -200,6 +200,14 @@ TEST(Submission, AFailureSpoilsOnlyWhatDependsOnIt) {
   });
 }
 
+TEST(Submission, MayBeFollowedByALongChain) {
+  const auto gate = std::make_shared<detail::Outcome<int>>();
+  Future<int> last(gate, {});
+  for (int link = 0; link < 200'000; ++link) last = last.then([](int count) { return count + 1; });
+  gate->finish_with([] { return 0; });
+  EXPECT_EQ(last.result(), 200'000);
+}
+
 TEST(Submission, CompletesInAForkedChildAndMayBePendingAtExit) {
   testing::in_new_process([] {
     const auto total = fuse([](std::int64_t count) { return sum(arange(count)); });

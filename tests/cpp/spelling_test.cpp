@@ -72,6 +72,16 @@ TEST(Spelling, AFusedFunctionMayFillAnEmptyHandle) {
   EXPECT_TRUE(result.second.refers_to_nothing());
 }
 
+// NOLINTBEGIN(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+TEST(Spelling, WhatWasMovedFromSaysSo) {
+  auto future = fuse([] {}).submit();
+  RawModule module("");
+  const std::pair taken{std::move(future), std::move(module)};
+  EXPECT_THAT([&] { future.done(); }, fails_with<ValueError>("moved from"));
+  EXPECT_THAT([&] { module.get_function("k"); }, fails_with<ValueError>("moved from"));
+}
+// NOLINTEND(bugprone-use-after-move, clang-analyzer-cplusplus.Move)
+
 TEST(Spelling, AGlobalsDestructorMayDoWhatMainDid) {
   in_new_process([] {
     static const auto work = [] {

@@ -206,3 +206,19 @@ def test_overlaps_are_found_among_many_arguments(call):
     call(shift, pieces_of(ours))
     shift(pieces_of(theirs))
     assert ours.tolist() == theirs.tolist()
+
+
+def test_one_container_is_returned_as_one(call):
+    first, second = call(lambda x: [[x + 1]] * 2, np.ones(1))
+    assert first is second
+
+
+def test_the_functions_own_error_comes_before_a_conflict(call):
+    state = {"x": np.ones(1), "count": 0}
+
+    def fail(argument):
+        argument["count"], state["count"] = 1, 2
+        raise KeyError("cause")
+
+    with pytest.raises(KeyError, match="cause"):
+        call(fail, state)

@@ -153,3 +153,22 @@ def test_an_interrupt_at_any_moment_of_a_submission_reaches_the_caller_and_lets_
         print(square.submit(x).result().sum())
     """
     assert run_python(source) == f"{size}.0"
+
+
+def test_a_long_chain_ends():
+    first = concurrent.futures.Future()
+    last = tw.when_all(first).then(len)
+    for _ in range(5000):
+        last = tw.when_all(last.then(lambda count: count + 1)).then(sum)
+    first.set_result(None)
+    assert last.result(0) == 5001
+
+
+def test_a_callback_may_wait_for_an_earlier_follower_and_for_its_own():
+    first, seen = concurrent.futures.Future(), []
+    source = tw.when_all(first)
+    earlier = source.then(len).then(str)
+    own = tw.fuse(np.sum).submit
+    source.add_done_callback(lambda _: seen.extend([earlier.result(0), own(np.ones(3)).then(int).result(9)]))
+    first.set_result(None)
+    assert seen == ["1", 3]

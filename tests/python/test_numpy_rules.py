@@ -30,6 +30,7 @@ class Level(enum.IntEnum):
         "np.array([np.array_equal(x[0, 0] * 0 + 0.1, 0.1, equal_nan=True)])",
         "np.clip(1.5, x, 5)",
         "np.outer(x, 2)",
+        "np.nan_to_num(np.sqrt(x), nan=[1, 2, 3, 4, 5])",
         "np.broadcast_arrays(x, 1)[1] + x",
         "x.astype('int8') * Level.HIGH",
         "np.max(x, axis=0, keepdims=np._NoValue)",
@@ -57,6 +58,13 @@ def test_scipys_functions_keep_scipys_precision(name, dtype):
     fused = tw.fuse(function, strict=True)
     for result in fused(x), fused(x):
         np.testing.assert_allclose(result, function(x), rtol=1e-6, strict=True)
+
+
+@pytest.mark.parametrize("function", [scipy.special.erf, scipy.special.expit])
+def test_scipys_functions_write_to_out(function):
+    x, out = np.arange(3, dtype="int32"), np.zeros(3)
+    function(tw.asarray(x), out=out)
+    np.testing.assert_allclose(out, function(x), rtol=1e-14)
 
 
 @pytest.mark.parametrize("order", [(0, 1, 2), (2, 1, 0), (1, 2, 0)])

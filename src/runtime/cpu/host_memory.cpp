@@ -8,6 +8,7 @@
 #include <cstdlib>
 
 #include "core/bits.hpp"
+#include "core/per_thread.hpp"
 #include "ir/program.hpp"
 
 namespace twinfold::runtime {
@@ -20,18 +21,27 @@ constexpr std::size_t huge_page = 2 << 20;
 /// A multiple of the ordinary page size on every processor.
 constexpr std::size_t page = 64 << 10;
 
-/// It has no destructor, so it stays usable by the destructors of globals, which run after the thread's own.
-struct Scratch {
-  std::byte* data = nullptr;
-  std::size_t bytes = 0;
+class Scratch {
+ public:
+  Scratch() = default;
+  Scratch(const Scratch&) = delete;
+  Scratch& operator=(const Scratch&) = delete;
+  ~Scratch() { free_on_host(data_, bytes_); }
 
-  void clear() {
-    free_on_host(data, bytes);
-    *this = {};
+  std::byte* at_least(std::size_t bytes) {
+    if (data_ == nullptr || bytes > bytes_) [[unlikely]] {
+      free_on_host(data_, bytes_);
+      const std::size_t size = std::bit_ceil(std::max(bytes, page));
+      data_ = allocate_on_host(size);
+      bytes_ = data_ != nullptr ? size : 0;
+    }
+    return data_;
   }
-};
 
-constinit thread_local Scratch scratch;
+ private:
+  std::byte* data_ = nullptr;
+  std::size_t bytes_ = 0;
+};
 
 }  // namespace
 
@@ -62,15 +72,11 @@ void free_on_host(std::byte* memory, std::size_t bytes) noexcept {
 }
 
 std::byte* thread_scratch(std::size_t bytes) noexcept {
-  if (scratch.data == nullptr || bytes > scratch.bytes) [[unlikely]] {
-    thread_local const struct ClearAtThreadExit {
-      ~ClearAtThreadExit() { scratch.clear(); }
-    } clear_at_thread_exit;
-    scratch.clear();
-    const std::size_t size = std::bit_ceil(std::max(bytes, page));
-    if (std::byte* data = allocate_on_host(size)) scratch = {data, size};
+  try {
+    return per_thread<Scratch>().at_least(bytes);
+  } catch (const std::exception&) {
+    return nullptr;
   }
-  return scratch.data;
 }
 
 }  // namespace twinfold::runtime
