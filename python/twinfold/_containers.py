@@ -5,6 +5,7 @@ import contextlib
 import operator
 import types
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Any
 
 _ABSENT = object()
@@ -62,25 +63,38 @@ def _changes(before: dict[Any, Any], after: dict[Any, Any]) -> dict[Any, Any]:
     return {key: value for key, value in values.items() if value is not before.get(key, _ABSENT)}
 
 
-def _check_apart(ours: dict[Any, Any], theirs: dict[Any, Any]) -> None:
+def _carry_over(
+    before: dict[Any, Any],
+    after: dict[Any, Any],
+    current: dict[Any, Any],
+    store: Callable[[Any, Any], None],
+    remove: Callable[[Any], None],
+) -> bool:
+    """Makes the changes from `before` to `after`. True if `current` has others, which it leaves."""
+    ours, theirs = _changes(before, after), _changes(before, current)
     for key in ours.keys() & theirs.keys():
         raise RuntimeError(f"item {key!r} {_CONFLICT}")
+    for key, value in ours.items():
+        if value is _ABSENT:
+            remove(key)
+        else:
+            store(key, value)
+    return bool(theirs)
+
+
+def _item_writers(container: Any) -> tuple[Callable[[Any, Any], None], Callable[[Any], None]]:
+    base = _base_of(container)
+    return partial(base.__setitem__, container), partial(base.__delitem__, container)
 
 
 def _merge_dict(container: dict[Any, Any], contents: Sequence[Any], after: dict[Any, Any]) -> None:
     before = dict(zip(contents[: len(contents) // 2], contents[len(contents) // 2 :], strict=True))
-    ours, theirs = _changes(before, after), _changes(before, container)
-    _check_apart(ours, theirs)
-    base = _base_of(container)
-    for key, value in ours.items():
-        if value is _ABSENT:
-            base.__delitem__(container, key)
-        else:
-            base.__setitem__(container, key, value)
-    if not theirs and list(container) != list(after):
+    store, remove = _item_writers(container)
+    has_others = _carry_over(before, after, container, store, remove)
+    if not has_others and list(container) != list(after):
         for key, value in after.items():
-            base.__delitem__(container, key)
-            base.__setitem__(container, key, value)
+            remove(key)
+            store(key, value)
 
 
 def _merge_list(container: list[Any], before: Sequence[Any], after: list[Any]) -> None:
@@ -89,12 +103,8 @@ def _merge_list(container: list[Any], before: Sequence[Any], after: list[Any]) -
     elif _are_identical(after[: len(before)], before):
         list.extend(container, after[len(before) :])
     elif len(container) == len(before) == len(after):
-        ours, theirs = (
-            _changes(dict(enumerate(before)), dict(enumerate(each))) for each in (after, container)
-        )
-        _check_apart(ours, theirs)
-        for position, value in ours.items():
-            list.__setitem__(container, position, value)
+        old, new, current = (dict(enumerate(each)) for each in (before, after, container))
+        _carry_over(old, new, current, *_item_writers(container))
     else:
         raise RuntimeError(f"a list {_CONFLICT}")
 
@@ -109,13 +119,8 @@ def merge(container: Any, before: Sequence[Any], after: Any) -> None:
 
 def merge_attributes(container: Any, before: dict[str, Any], after: dict[str, Any]) -> None:
     """The same for what `attributes_of` gives."""
-    ours = _changes(before, after)
-    _check_apart(ours, _changes(before, attributes_of(container)))
-    for name, value in ours.items():
-        if value is _ABSENT:
-            object.__delattr__(container, name)
-        else:
-            object.__setattr__(container, name, value)
+    store, remove = partial(object.__setattr__, container), partial(object.__delattr__, container)
+    _carry_over(before, after, attributes_of(container), store, remove)
 
 
 def map_leaves(change: Callable[[Any], Any], value: Any) -> Any:
