@@ -156,9 +156,10 @@ def as_arrays(values: Iterable[Any]) -> list[Array]:
     values = list(values)
     if _are_arrays(values):
         return values
-    device = next((value.device for value in values if isinstance(value, Array)), None)
 
     def has_home(value: Any) -> bool:
         return has_memory(value) and not (isinstance(value, np.ndarray) and value.ndim == 0)
 
-    return [x if isinstance(x, Array) else asarray(x, device=None if has_home(x) else device) for x in values]
+    values = [asarray(x) if not isinstance(x, Array) and has_home(x) else x for x in values]
+    device = next((x.device for x in values if isinstance(x, Array)), None)
+    return [x if isinstance(x, Array) else asarray(x, device=device) for x in values]

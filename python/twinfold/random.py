@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from . import _core
-from ._conversion import as_operands
+from ._conversion import asarray
 from ._core import Array
 from ._pickling import check_version
 from ._types import ArrayLike, DeviceLike, DTypeLike, ShapeLike
@@ -47,7 +47,7 @@ class Generator:
         device: DeviceLike = None,
     ) -> Array:
         """Floats in [low, high). The bounds may be arrays, which give NaN where numbers would raise."""
-        low, high = as_operands((low, high))
+        low, high = _parameters((low, high), device)
         return _core.uniform(self._state, low, high, size, dtype, device)
 
     def integers(
@@ -83,12 +83,18 @@ class Generator:
         device: DeviceLike = None,
     ) -> Array:
         """Normal, with mean `loc` and standard deviation `scale`, which may be arrays as for `uniform`."""
-        loc, scale = as_operands((loc, scale))
+        loc, scale = _parameters((loc, scale), device)
         return _core.normal(self._state, loc, scale, size, dtype, device)
 
     def spawn(self, n_children: int) -> list[Generator]:
         """New generators, independent of this one, of each other and of its earlier children."""
         return [Generator(child) for child in self._state.spawn(n_children)]
+
+
+def _parameters(values: tuple[Any, Any], device: DeviceLike) -> list[Any]:
+    """A list goes to the device that is named, or else to the other parameter's."""
+    device = device or next((x.device for x in values if isinstance(x, Array)), None)
+    return [asarray(x, device=device) if isinstance(x, list | tuple) else x for x in values]
 
 
 def _shape(size: ShapeLike | None) -> ShapeLike:

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 import twinfold as tw
+from support import find_device, run_python
 
 
 def test_a_copy_of_a_broadcast_array_has_numpys_layout():
@@ -33,3 +34,16 @@ def test_a_numpy_scalar_stays_a_scalar_through_astype():
 @pytest.mark.parametrize("k", [-(2**70), -3, -2, 3, 4, 2**70])
 def test_the_diagonal_of_eye_may_be_any_distance_away(k):
     assert np.asarray(tw.eye(3, 4, k=k, device="cpu")).tolist() == np.eye(3, 4, k=k).tolist()
+
+
+def test_numbers_and_lists_go_where_they_are_needed_whatever_the_default_device(gpu_kind):
+    source = f"""
+        import numpy as np, twinfold as tw
+        from support import find_device
+
+        gpu, rng = find_device({gpu_kind!r}), tw.random.default_rng(1)
+        print(tw.array_equal(np.ones(2), [1, 1]), rng.uniform([0, 1], 2).device == gpu)
+        print(rng.normal([0, 1], device="cpu").device)
+    """
+    default = str(find_device(gpu_kind))
+    assert run_python(source, TWINFOLD_DEVICE=default).split() == ["True", "True", "cpu"]
