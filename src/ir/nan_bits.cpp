@@ -24,6 +24,10 @@ bool is_move(Opcode opcode) {
          opcode == Opcode::variable || opcode == Opcode::read || opcode == Opcode::write;
 }
 
+bool touches_scratch(const Instruction& instruction) {
+  return instruction.space == Space::group || instruction.space == Space::local;
+}
+
 class Pinning {
  public:
   explicit Pinning(std::vector<Instruction> instructions)
@@ -72,7 +76,8 @@ class Pinning {
       return is_nan && instruction.immediate != canonical_nan(dtype) ? Meaning::itself : Meaning::settled;
     }
     if (opcode == Opcode::convert && !is_float(instruction.operands[0])) return Meaning::settled;
-    return opcode >= Opcode::add && opcode <= Opcode::convert ? Meaning::canonical : Meaning::itself;
+    const bool is_arithmetic = opcode >= Opcode::add && opcode <= Opcode::convert;
+    return is_arithmetic || touches_scratch(instruction) ? Meaning::canonical : Meaning::itself;
   }
 
   bool spread_meanings() {
@@ -89,7 +94,7 @@ class Pinning {
 
   /// Whether the instruction depends on the bits of a NaN in that operand.
   bool sees(Id id, int position) const {
-    if (!is_float(source_[id].operands[position])) return false;
+    if (!is_float(source_[id].operands[position]) || touches_scratch(source_[id])) return false;
     const Opcode opcode = source_[id].opcode;
     if (opcode == Opcode::store || opcode == Opcode::scatter || opcode == Opcode::bitcast) return true;
     // The sign of a NaN may pass to a number.
