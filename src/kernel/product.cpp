@@ -23,7 +23,11 @@ class ProductSchedule {
       : product_(product),
         builder_(product.side * product.side, product.resident_groups),
         sum_{Operation::add, product.dtype},
-        tiling_{.lanes = product.columns, .rows = product.rows} {}
+        tiling_{.lanes = product.columns,
+                .rows = product.rows,
+                .register_bytes = static_cast<std::uint8_t>(product.columns * itemsize(product.dtype)),
+                .is_gpu = product.side > 1,
+                .always_masks = true} {}
 
   ir::Program build() && {
     const Value rows = word(), columns = word(), length = word(), part_length = word(), block_rows = word();
@@ -40,8 +44,8 @@ class ProductSchedule {
         start = start + word() * positions.rbegin()[axis];
       return start;
     };
-    const Value left = address(), right = address(), result = address(), row_stride = word(),
-                column_stride = word();
+    const Value left = address(), right = address(), result = address(), left_stride = word(),
+                row_stride = word(), column_stride = word();
     const auto bytes = static_cast<std::uint8_t>(itemsize(product_.dtype));
     const Cursor cursor{{.dtype = product_.dtype,
                          .alignment = bytes,
@@ -57,7 +61,13 @@ class ProductSchedule {
     const Value first_column = positions[0] * product_.panel_columns(), first_row = positions[1] * block_rows;
     const Value count = minimum(length - positions[2] * part_length, part_length);
     builder_.loop(first_row, minimum(first_row + block_rows, rows), product_.panel_rows(), [&](Value row) {
-      left_ = left + (row * length + down) * bytes;
+      left_.clear();
+      if (product_.reads_left_rows) {
+        for (int i = 0; i < product_.rows; ++i)
+          left_.push_back(left + minimum(row + i, rows - 1) * left_stride);
+      } else {
+        left_.push_back(left + (row * length + down) * bytes);
+      }
       right_ = right + (first_column * length + across) * bytes;
       const Value totals = sum_.finish(total(count));
       Tile(tiling_, {row + down, rows, first_column + across, columns}, true).store(cursor, totals, false);
@@ -84,30 +94,34 @@ class ProductSchedule {
     const int lanes = product_.side == 1 ? 1 : product_.rows;
     std::vector<Value> left;
     for (int row = 0; row < product_.rows; row += lanes)
-      left.push_back(repeat_each(load(left_, product_.panel_rows(), row, lanes), product_.columns));
+      left.push_back(repeat_each(product_.reads_left_rows ? load(left_[row], 1, 0, 1)
+                                                          : load(left_[0], product_.panel_rows(), row, lanes),
+                                 product_.columns));
     const std::vector right(product_.rows, load(right_, product_.panel_columns(), 0, product_.columns));
     return ops::build(Operation::multiply, std::array{concatenate(left), concatenate(right)});
   }
 
   Value total(Value count) {
     const int lanes = product_.rows * product_.columns, shift = floor_log2(product_.depth);
-    const Stack pieces(builder_, sum_, stack_levels, lanes, product_.register_levels),
-        remainder(builder_, sum_, shift, lanes);
-    const Value whole = count >> shift, left_over = count & (product_.depth - 1);
+    const Stack pieces(builder_, sum_, stack_levels, lanes, product_.register_levels);
+    const Value whole = count >> shift;
     builder_.loop(0, whole, 1,
                   [&](Value turn) { pieces.push(subtree(turn << shift, 0, product_.depth), turn); });
-    builder_.loop(0, left_over, 1,
-                  [&](Value turn) { remainder.push(subtree((whole << shift) + turn, 0, 1), turn); });
-    return after_subtrees(sum_, remainder.total(lanes, left_over), whole,
-                          [&](Value level) { return pieces.subtree(lanes, level); });
+    // Each bit of what is left over is a subtree, and the smallest comes last.
+    const ir::Variable rest(broadcast(sum_.identity(builder_), lanes));
+    for (int size = 1; size < product_.depth; size *= 2)
+      builder_.when((count & size) != 0,
+                    [&] { rest.set(sum_.combine(subtree(count & (-2 * size), 0, size), rest.get())); });
+    return after_subtrees(sum_, rest.get(), whole, [&](Value level) { return pieces.subtree(lanes, level); });
   }
 
   const Product& product_;
   ir::Builder builder_;
   Reduction sum_;
   Tiling tiling_;
-  /// This thread's place in the two panels.
-  Value left_, right_;
+  /// This thread's place in the left panel, or in each of its rows, and in the right panel.
+  std::vector<Value> left_;
+  Value right_;
 };
 
 }  // namespace

@@ -2,6 +2,7 @@
 //
 // A panel holds a few rows of the left factor, or columns of the right one, side by side for each position
 // along the summed axis. A thread keeps a small tile of the result, so that it uses each load several times.
+// A CPU takes the left factor an element at a time, so stored rows serve it as well as panels.
 #pragma once
 
 #include "core/machine.hpp"
@@ -21,7 +22,9 @@ struct Product {
   int resident_groups = 1;
   DType dtype = bool_;
   bool has_dense_rows = false;
-  std::uint16_t outer_rank = 0;
+  /// The left factor is not packed: its elements are adjacent along the summed axis.
+  bool reads_left_rows = false;
+  std::uint8_t outer_rank = 0;
 
   int panel_rows() const { return rows * side; }
   int panel_columns() const { return columns * side; }
@@ -32,7 +35,8 @@ Product tile_product(DType dtype, const Machine& machine);
 /// The arguments are the rows, the columns, the length of the sum, the length of one part of it, and the rows
 /// that a group takes; then the extents of the outer axes, the last of which counts the parts. For the left
 /// panels, the right ones and the result, there follow an address and a stride for each outer axis, and last
-/// come the result's strides by row and by column. Groups go across, then down, then over the outer axes.
+/// come the left factor's stride by row and the result's by row and by column. Groups go across, then down,
+/// then over the outer axes.
 ir::Program schedule(const Product& product);
 
 }  // namespace twinfold::kernel

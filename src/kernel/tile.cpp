@@ -41,6 +41,28 @@ Value load_spaced(ir::Type type, Value address, int step) {
                  [&](int lane) { return lane * step + (lane * step < last_part + overlap ? 0 : overlap); });
 }
 
+/// Stores the first `count` lanes, or all, in pieces whose lengths are the bits of that number.
+void store_leading(Value values, Value address, Value count) {
+  ir::Builder& builder = values.builder();
+  const int bytes = itemsize(values.dtype());
+  // As integers, so that NaNs are pinned once.
+  if (is_floating(values.dtype())) values = bitcast(values, unsigned_like(values.dtype()));
+  const auto store_pieces = [&] {
+    Value rest = values;
+    const ir::Variable next(address);
+    for (int lanes = values.lanes() / 2; lanes > 0; lanes /= 2) {
+      const ir::Variable piece(slice(rest, 0, lanes));
+      builder.when((count & lanes) != 0, [&] {
+        store_values(piece.get(), {next.get()});
+        next.set(next.get() + lanes * bytes);
+        piece.set(slice(rest, lanes, lanes));
+      });
+      rest = piece.get();
+    }
+  };
+  builder.when(count >= values.lanes(), [&] { store_values(values, {address}); }, store_pieces);
+}
+
 /// `count` held to a range in which 32-bit lanes can compare against it.
 Value as_lane_count(Value count) { return convert(maximum(minimum(count, 1 << 20), 0), int32); }
 
@@ -70,10 +92,14 @@ Value Tile::row_mask(int components) const {
          as_lane_count(window_.row_end - window_.row) * components;
 }
 
+Value Tile::columns_inside(int row) const {
+  const Value remaining = as_lane_count(window_.column_end - window_.column);
+  return row < 0 ? remaining : select(row < as_lane_count(window_.row_end - window_.row), remaining, 0);
+}
+
 Value Tile::column_mask(int row, int offset, int lanes, int components) const {
   if (!is_masked_) return {};
-  Value remaining = as_lane_count(window_.column_end - window_.column);
-  if (row >= 0) remaining = select(row < as_lane_count(window_.row_end - window_.row), remaining, 0);
+  const Value remaining = columns_inside(row);
   const Value scalars =
       remaining.builder().lane_numbers(int32, tiling_.has_whole_runs ? 1 : lanes * components) +
       offset * components;
@@ -143,13 +169,18 @@ std::vector<Tile::Run> Tile::runs(const Cursor& cursor) const {
     }
     return runs;
   }
+  // Without AVX-512, a masked store takes a dozen cycles, or a loop.
+  const bool counts_lanes = is_masked_ && tiling_.always_masks && !tiling_.is_gpu &&
+                            tiling_.register_bytes < 64 && operand.column == Stride::unit &&
+                            operand.components == 1 && !window_.may_start_early;
   for (int row = 0; row < (by_row ? tiling_.rows : 1); ++row)
     for (int run = 0; run < tiling_.runs; ++run)
       runs.push_back({corner + inside(cursor.row_stride, row, window_.row_end - window_.row) +
                           cursor.column_stride * run_offset(run),
                       operand.column, cursor.column_stride, tiling_.lanes,
                       column_mask(by_row || tiling_.rows == 1 ? row : -1, run_offset(run), tiling_.lanes,
-                                  operand.components)});
+                                  operand.components),
+                      counts_lanes && run == 0 ? columns_inside(row) : Value{}});
   return runs;
 }
 
@@ -275,6 +306,8 @@ void Tile::store(const Cursor& cursor, Value values, bool streams, Value guard) 
         values.builder().when((target.address & (cache_line - 1)) == 0,
                               [&] { store_values(part, {target.address, cache_line, ir::Space::streaming}); },
                               store_plainly);
+      } else if (run.inside && !guard) {
+        store_leading(part, run.address, run.inside);
       } else {
         store_plainly();
       }

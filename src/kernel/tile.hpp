@@ -73,6 +73,9 @@ class Tile {
     ir::Value stride;
     int lanes;
     ir::Value mask;
+    /// If a store should go by it and not by the mask, how many of the leading lanes are kept, or more if all
+    /// are.
+    ir::Value inside{};
   };
 
   /// `fetch` for any detour.
@@ -81,7 +84,10 @@ class Tile {
   int run_offset(int run) const;
   /// These masks have a lane for each component.
   ir::Value row_mask(int components = 1) const;
-  /// For `lanes` columns from `offset` on, in a row of the tile or, if that is negative, in any row.
+  /// Those from the tile's first on that are inside, in a row of the tile or, if that is negative, in any
+  /// row.
+  ir::Value columns_inside(int row) const;
+  /// For `lanes` columns from `offset` on, in such a row.
   ir::Value column_mask(int row, int offset, int lanes, int components = 1) const;
   bool goes_down(const Operand& operand) const;
   /// From lanes that go down the rows to lanes that go along them, or with `back` the reverse.

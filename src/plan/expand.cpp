@@ -4,7 +4,6 @@
 
 #include "core/fail.hpp"
 #include "core/find_or_add.hpp"
-#include "plan/product.hpp"
 
 namespace twinfold::plan {
 namespace {
@@ -52,7 +51,6 @@ class Expansion {
     // The source of a fetch has a plain read too, which nothing uses.
     sweep_.prune();
     sweep_.sort_axes();
-    sweep_.is_product = is_matrix_product(sweep_);
     return std::move(sweep_);
   }
 

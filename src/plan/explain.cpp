@@ -22,9 +22,10 @@ class Explanation {
 
   void add(const Sweep& sweep, int number, std::size_t launches) {
     line("kernel {} over {}{}", number, sweep.shape,
-         sweep.is_product ? ", as a matrix product, with a temporary for each factor"
-         : launches > 1   ? std::format(", and {} more to combine its partial results", launches - 1)
-                          : "");
+         sweep.is_product ? ", as a matrix product, with a temporary for each factor that it packs"
+         : launches > 1
+             ? std::format(", and {} more to copy small operands or combine partial results", launches - 1)
+             : "");
     std::vector<std::string> values;
     int next_value = 0;
     for (const Term& term : sweep.terms) {

@@ -23,6 +23,8 @@ void add_launches(std::vector<Sweep> sweeps, const Machine& machine, std::vector
 std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector<BufferInfo>& buffers) {
   if (sweep.is_product) return launches_of_product(std::move(sweep), machine, buffers);
   shape_as_nest(sweep, machine);
+  std::vector<Launch> launches;
+  add_launches(copy_strided_operands(sweep, machine, buffers), machine, buffers, launches);
   const int columns = sweep.shape.size() - 1;
   const kernel::Sizes sizes{element_count(sweep.shape) / sweep.shape[columns] / sweep.shape[columns - 1],
                             sweep.shape[columns - 1], sweep.shape[columns]};
@@ -30,7 +32,6 @@ std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector
   const kernel::Cut cut = kernel::cut(nest_of(sweep, machine, buffers), sizes, splits_rows, machine);
 
   const std::int64_t parts = splits_rows ? cut.division.segments : cut.division.blocks;
-  std::vector<Launch> launches;
   std::vector<Sweep> finishes;
   if (parts > 1 && sweep.is_scan) {
     Sweep totals = sweep;

@@ -54,7 +54,8 @@ struct BufferInfo {
 /// The alignment of every buffer that Twinfold allocates, as far as kernels care.
 inline constexpr int full_alignment = 16;
 
-/// One launch, and more if a reduction is shared out in parts. Buffers for the parts are added to `buffers`.
+/// One launch, and more if an operand is copied or a reduction is shared out in parts. Their buffers are
+/// added to `buffers`.
 std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector<BufferInfo>& buffers);
 /// The same for several sweeps in turn.
 void add_launches(std::vector<Sweep> sweeps, const Machine& machine, std::vector<BufferInfo>& buffers,

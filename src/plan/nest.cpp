@@ -179,11 +179,7 @@ void shape_as_nest(Sweep& sweep, const Machine& machine) {
   sweep.rearrange(long_axes);
   sweep.join_axes();
   sweep.join_reductions();
-  const int narrow = sweep.inner_axis != none ? sweep.inner_axis : sweep.shape.size() - 1;
-  if (narrow != none && repays_unrolling(sweep, narrow, machine)) {
-    sweep = unroll(sweep, narrow);
-    sweep.join_axes();
-  }
+  unroll_short_axes(sweep, machine);
   const int columns = sweep.inner_axis != none ? sweep.inner_axis : sweep.shape.size() - 1;
   const int rows = columns == none ? none : choose_rows(sweep, columns);
   Dims order;

@@ -83,6 +83,30 @@ std::vector<Sweep> scan_in_parts(Sweep& scan, Sweep& totals, std::int64_t parts,
   return subtrees;
 }
 
+std::vector<Sweep> copy_strided_operands(Sweep& nest, const Machine& machine,
+                                         std::vector<BufferInfo>& buffers) {
+  constexpr std::int64_t least_uses = 4, most_bytes = 4 << 20;
+  // A GPU's launch costs as much as a great many loads.
+  const std::int64_t elements = element_count(nest.shape),
+                     least_elements = machine.is_gpu ? 1 << 24 : 1 << 13;
+  std::vector<Sweep> copies;
+  for (Read& read : nest.reads) {
+    Reference& source = read.source;
+    const Shape shape = footprint(source, nest.shape);
+    const std::int64_t bytes = itemsize(source.dtype), count = element_count(shape);
+    if (source.buffer == none || source.detour != Detour::no ||
+        std::abs(source.access.strides.back()) <= bytes * source.components || elements < least_elements ||
+        elements < least_uses * count || count * bytes > most_bytes)
+      continue;
+    Reference dense = source;
+    dense.buffer = static_cast<int>(buffers.size());
+    dense.access = {0, broadcast_strides(dense_layout(source.dtype, shape), shape)};
+    buffers.push_back({count * bytes, full_alignment});
+    copies.push_back(copying(shape, std::exchange(source, dense), dense));
+  }
+  return copies;
+}
+
 Sweep copying(const Shape& shape, Reference source, Reference target) {
   for (Reference* end : {&source, &target}) {
     end->dtype = unsigned_like(end->dtype);

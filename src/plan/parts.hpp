@@ -15,6 +15,11 @@ std::vector<Sweep> write_in_parts(Sweep& sweep, std::int64_t parts, const Machin
 std::vector<Sweep> scan_in_parts(Sweep& scan, Sweep& totals, std::int64_t parts,
                                  std::vector<BufferInfo>& buffers);
 
+/// Where a nest would read the same strided elements again and again, has it read a dense copy. Gives the
+/// sweeps that make the copies.
+std::vector<Sweep> copy_strided_operands(Sweep& nest, const Machine& machine,
+                                         std::vector<BufferInfo>& buffers);
+
 /// Copies bits, whatever they mean.
 Sweep copying(const Shape& shape, Reference source, Reference target);
 

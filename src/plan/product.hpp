@@ -5,11 +5,11 @@
 
 namespace twinfold::plan {
 
-/// Whether an expanded step sums the product of two terms, each of which is the same along a long axis of the
-/// other.
-bool is_matrix_product(const Sweep& single);
+/// Whether an expanded step sums the product of two terms, each of which is the same along an axis of the
+/// other, and the machine would do it sooner in tiles than in a nest.
+bool is_matrix_product(const Sweep& single, const Machine& machine);
 
-/// Computes each factor once, into panels, and multiplies those.
+/// Computes each factor once, into panels unless it is read where it lies, and multiplies those.
 std::vector<Launch> launches_of_product(Sweep sweep, const Machine& machine,
                                         std::vector<BufferInfo>& buffers);
 

@@ -7,6 +7,7 @@
 #include "core/fail.hpp"
 #include "plan/expand.hpp"
 #include "plan/merge.hpp"
+#include "plan/product.hpp"
 
 namespace twinfold::plan {
 namespace {
@@ -29,6 +30,7 @@ class Arrangement {
 
   void place(Sweep single) {
     check_against_itself(single);
+    single.is_product = is_matrix_product(single, machine_);
     const int earliest = last_dependency(single), latest = first_overwrite(single);
     const int count = static_cast<int>(sweeps_.size());
     for (int i = std::min(latest, count - 1); i >= std::max({earliest, count - merge_reach, 0}); --i) {

@@ -1,27 +1,19 @@
 #include "plan/unroll.hpp"
 
+#include <algorithm>
+#include <ranges>
+
 #include "kernel/tiling.hpp"
+#include "plan/components.hpp"
+#include "plan/stores.hpp"
 
 namespace twinfold::plan {
 namespace {
 
-/// Whether the elements along the axis can be the components of one, and those lie side by side.
-bool can_pack(const Sweep& sweep, const Reference& reference, int axis) {
-  const Dims& strides = reference.access.strides;
-  return reference.buffer != none && axis == sweep.shape.size() - 1 &&
-         strides[axis] == itemsize(reference.dtype) && strides[axis - 1] == strides[axis] * sweep.shape[axis];
-}
-
-/// The reference for one position along the axis, and its component there.
-std::pair<Reference, int> at_position(const Sweep& sweep, Reference reference, int axis, int position,
-                                      bool may_pack) {
-  if (may_pack && can_pack(sweep, reference, axis)) {
-    reference.components = static_cast<int>(sweep.shape[axis]);
-    return {reference, position};
-  }
-  reference.access.offset += position * reference.access.strides[axis];
-  return {reference, 0};
-}
+/// For several axes. Stacks of 4 x 4 float32 matrices are quicker unrolled, and those of float64 slower.
+constexpr std::int64_t most_positions = 16, most_bytes = 96;
+/// Less work does not repay a kernel of its own.
+constexpr std::int64_t least_elements = 256;
 
 int add_tree(Sweep& sweep, const Term& reduction, std::vector<int> leaves) {
   const auto combine = [&](int a, int b) {
@@ -36,8 +28,6 @@ int add_tree(Sweep& sweep, const Term& reduction, std::vector<int> leaves) {
   return sweep.add(finished);
 }
 
-}  // namespace
-
 bool repays_unrolling(const Sweep& sweep, int axis, const Machine& machine) {
   if (!sweep.can_unroll(axis, machine)) return false;
   if (axis == sweep.inner_axis || sweep.shape[axis] <= kernel::narrow_limit_with_gaps(machine)) return true;
@@ -45,12 +35,18 @@ bool repays_unrolling(const Sweep& sweep, int axis, const Machine& machine) {
   sweep.for_each_reference([&](const Reference& reference) {
     const Dims& strides = reference.access.strides;
     has_gaps = has_gaps || (reference.buffer != none && strides[axis] == itemsize(reference.dtype) &&
-                            strides[axis - 1] != 0 && !can_pack(sweep, reference, axis));
+                            strides[axis - 1] != 0 && strides[axis - 1] != strides[axis] * sweep.shape[axis]);
   });
   return !has_gaps;
 }
 
+/// The same work without `axis`: each term is written out for each position along it, and a reduction along
+/// it becomes its tree.
 Sweep unroll(const Sweep& sweep, int axis) {
+  const auto at = [&](Reference reference, int position) {
+    reference.access.offset += position * reference.access.strides[axis];
+    return reference;
+  };
   const auto length = static_cast<int>(sweep.shape[axis]);
   Sweep unrolled;
   unrolled.shape = sweep.shape;
@@ -65,10 +61,7 @@ Sweep unroll(const Sweep& sweep, int axis) {
     for (int position = 0; position < length; ++position) {
       std::vector<int>& terms = moved[position];
       if (term.has_operand()) {
-        const bool is_fetch = term.kind == Term::Kind::fetch;
-        const auto [source, component] =
-            at_position(sweep, sweep.reads[term.source].source, axis, position, !is_fetch);
-        terms.push_back(unrolled.add(Read{source}, component, is_fetch ? terms[term.inputs[0]] : none));
+        terms.push_back(unrolled.add_from(Read{at(sweep.reads[term.source].source, position)}, term, terms));
       } else {
         terms.push_back(leaves.empty() ? unrolled.add_from(sweep, term, terms)
                                        : add_tree(unrolled, term, leaves));
@@ -77,13 +70,47 @@ Sweep unroll(const Sweep& sweep, int axis) {
   }
   for (const Write& write : sweep.writes)
     for (int position = 0; position < (write.target.access.strides[axis] != 0 ? length : 1); ++position)
-      unrolled.writes.push_back({at_position(sweep, write.target, axis, position, !write.reduction).first,
-                                 moved[position][write.term], write.step, write.reduction});
+      unrolled.writes.push_back(
+          {at(write.target, position), moved[position][write.term], write.step, write.reduction});
 
   Dims others = axis_range(0, sweep.shape.size());
   others.erase(axis);
   unrolled.rearrange(others);
+  unrolled.join_axes();
   return unrolled;
+}
+
+/// Unrolls all the short axes that come last, as of a stack of 3 x 3 matrices, if that leaves a long one.
+std::optional<Sweep> unroll_rest(Sweep sweep, std::int64_t positions, const Machine& machine) {
+  const int widest = std::ranges::max(
+      sweep.writes | std::views::transform([](const Write& write) { return itemsize(write.target.dtype); }));
+  while (sweep.shape.back() <= kernel::narrow_limit(machine)) {
+    const int last = sweep.shape.size() - 1;
+    const std::int64_t length = sweep.shape[last];
+    positions *= length;
+    if (positions > std::min(most_positions, most_bytes / widest) || last == sweep.outer_axis ||
+        element_count(sweep.shape) < least_elements * length ||
+        !KernelSize{.terms = length * std::ssize(sweep.terms)}.fits(last))
+      return {};
+    sweep = unroll(sweep, last);
+  }
+  pack_components(sweep, sweep.shape.size() - 1);
+  return sweep.fits() ? std::optional(std::move(sweep)) : std::nullopt;
+}
+
+}  // namespace
+
+void unroll_short_axes(Sweep& sweep, const Machine& machine) {
+  if (sweep.shape.empty()) return;
+  const bool reduces = sweep.inner_axis != none;
+  const int first = reduces ? sweep.inner_axis : sweep.shape.size() - 1;
+  if (repays_unrolling(sweep, first, machine)) {
+    const std::int64_t positions = reduces ? 1 : sweep.shape[first];
+    sweep = unroll(sweep, first);
+    // A GPU's threads share a short row well enough, and have no registers to spare.
+    if (!machine.is_gpu) sweep = unroll_rest(sweep, positions, machine).value_or(sweep);
+  }
+  pack_components(sweep, sweep.inner_axis != none ? sweep.inner_axis : sweep.shape.size() - 1);
 }
 
 }  // namespace twinfold::plan

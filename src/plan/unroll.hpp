@@ -5,12 +5,7 @@
 
 namespace twinfold::plan {
 
-/// For the inner axis, or else the last.
-bool repays_unrolling(const Sweep& sweep, int axis, const Machine& machine);
-
-/// The same work without `axis`: each term is written out for each position along it, and a reduction along
-/// it becomes its tree. Where the positions are adjacent in memory they become the components of one
-/// reference.
-Sweep unroll(const Sweep& sweep, int axis);
+/// Takes the inner axis, or else the last, and perhaps those before it, where that repays.
+void unroll_short_axes(Sweep& sweep, const Machine& machine);
 
 }  // namespace twinfold::plan

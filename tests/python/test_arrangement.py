@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import twinfold as tw
-from support import DTYPES, assert_same, counting, data, host, is_simulated, put, run_python
+from support import DTYPES, assert_same, counting, data, guarded, host, is_simulated, put, run_python, swapped
 
 # Each takes a 2-D `x`, and a vector `i` of indices that suit either of its axes.
 READS = """
@@ -368,3 +368,28 @@ def test_short_runs_are_rolled_joined_and_written_as_one(shape, dtype, device):
     values = data(2, shape, dtype)
     for actual, expected in zip(results(tw, put(values, device)), results(np, values), strict=True):
         assert_same(host(actual), expected)
+
+
+@pytest.mark.parametrize("dtype", ["uint8", "float32"])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "x[..., 2] = y[..., 0] * 3; x[..., 0] = y[..., 1]; x[..., 1] = 7",
+        "x[..., 1] += y[..., 0]; x[..., 0] *= x[..., 1]; x[..., 2] = x[..., 0] - x[..., 2]",
+        "x[..., 0] = x[..., 0] + x[..., 1] + x[..., 2]",
+        "x[..., 0] += 1; x[..., 2] += x[..., 1]",
+    ],
+)
+def test_columns_that_are_written_one_by_one(code, dtype, device):
+    expected, y = data(1, (5, 203, 3), dtype), data(2, (5, 201, 3), dtype)
+    x = put(expected, device)
+    exec(code, {"x": expected[:, 2:], "y": y})
+    exec(code, {"x": x[:, 2:], "y": put(y, device)})
+    assert_same(x, expected)
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int16", "float64"])
+def test_a_strided_operand_that_is_broadcast(dtype):
+    rows, columns = data(1, (101, 1), "float32"), data(2, (307, 5), dtype)
+    columns = guarded(swapped(columns))[::-1, 4]
+    assert_same(tw.fuse(lambda a, b: a * b)(rows, columns), rows * columns)

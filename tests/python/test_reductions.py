@@ -91,6 +91,38 @@ def test_matmul(dtype, device, fuse):
         assert_same(fuse(lambda a, b: a @ b)(our_a, our_b), reference.matmul(a, b), (left, right))
 
 
+@pytest.mark.parametrize("dtype", ["float32", "float64", "float16", "uint8", "int64", "bool"])
+def test_a_product_with_few_columns_or_rows(dtype):
+    rng = random.Random(dtype)
+    for length, few in (8, 2), (15, 3), (23, 7), (301, 5), (47, 13), (9001, 2):
+        many = 2**17 // (length * few) + 13
+        a, b = data(1, (many, length), dtype, special=length == 15), data(2, (length, few), dtype)
+        expected = reference.matmul(a, b)
+        assert_same(tw.asarray(guarded(a)) @ tw.asarray(guarded(b)), expected, (length, few))
+        assert_same(put(b, "cpu").T @ put(a, "cpu").T, expected.T, (length, few))
+        (a, our_a), (b, our_b) = (random_operand(rng, (2, *x.shape), dtype, "cpu") for x in (a, b))
+        assert_same(our_a @ our_b, reference.matmul(a, b), (length, few))
+
+
+@pytest.mark.parametrize(("side", "dtype"), [(2, "uint8"), (3, "float64"), (4, "float32")])
+@pytest.mark.parametrize(
+    "code",
+    [
+        "xp.matmul(a, b)",
+        "xp.matmul(a[:, 0], b[0])",
+        "xp.matmul(a, b[..., :1])",
+        "a.transpose(0, 2, 1) - b",
+        "a[:, 1:, ::-1] * b[0, 1:, :1]",
+        "xp.sum(a * b[:, :1], axis=0)",
+        "xp.sum(a, axis=1)",
+    ],
+)
+def test_stacks_of_small_matrices(code, side, dtype, device):
+    a, b = (data(seed, (301, side, side), dtype) for seed in (1, 2))
+    ours = eval(code, {"xp": tw, "a": put(a, device), "b": put(b, device)})
+    assert_same(ours, eval(code, {"xp": reference, "a": a, "b": b}))
+
+
 @pytest.mark.parametrize("shape", [(8, 8), (1001, 3), (67, 257), (5, 4099)])
 def test_normal_product_and_softmax_rows(shape, device, fuse):
     a, x = data(1, shape), data(2, shape[1])
