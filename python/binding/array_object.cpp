@@ -7,6 +7,7 @@
 #include "errors.hpp"
 #include "gil.hpp"
 #include "ndarray.hpp"
+#include "twinfold/fuse.hpp"
 #include "twinfold/manipulation.hpp"
 #include "values.hpp"
 
@@ -40,6 +41,14 @@ PyGetSetDef property(const char* name, const char* doc) {
     return guarded([&] { return to_python(std::invoke(getter, array_of(self))); });
   };
   return {name, get, nullptr, doc, nullptr};
+}
+
+/// In a fused function, arrays stand in for ndarrays. Code that tests for one, as NumPy's own does, would
+/// otherwise take them for scalars or lists, and give other values without an error.
+PyObject* apparent_class(PyObject* self, void* /*closure*/) {
+  const Array& array = array_of(self);
+  const bool stands_in = FusedCall::is_active() && array.device().is_cpu() && !array.is_scalar();
+  return Py_NewRef(stands_in ? &PyArray_Type : array_type);
 }
 
 }  // namespace
@@ -105,6 +114,7 @@ void bind_array(nb::module_& module) {
                                         "Whether the memory has the other byte order, which `dtype` omits."),
       property<&Array::is_scalar>("is_scalar",
                                   "Whether NumPy would have a scalar here: a copy, which `+=` rebinds."),
+      PyGetSetDef{"__class__", apparent_class, nullptr, nullptr, nullptr},
       PyGetSetDef{}};
   static std::array members{PyMemberDef{"__weaklistoffset__", T_PYSSIZET,
                                         offsetof(ArrayObject, weak_references), READONLY, nullptr},

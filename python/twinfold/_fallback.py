@@ -62,9 +62,16 @@ def note_conversion() -> None:
     )
 
 
+def _owner_of(array: np.ndarray[Any, Any]) -> np.ndarray[Any, Any]:
+    """The ndarray of which this is a view, or itself."""
+    while isinstance(array.base, np.ndarray):
+        array = array.base
+    return array
+
+
 def run_in_numpy(what: str, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Calls `function` on NumPy views of the arrays, so that its writes reach them, and wraps its results."""
-    sources: list[tuple[Any, Any]] = []
+    sources: dict[int, tuple[Any, Any]] = {}
 
     def check(value: Any) -> None:
         if isinstance(value, Array) and not value.device.is_cpu and not value.is_scalar:
@@ -76,31 +83,44 @@ def run_in_numpy(what: str, function: Callable[..., Any], /, *args: Any, **kwarg
     def export(value: Any) -> Any:
         exported = _core.to_numpy(value) if isinstance(value, Array) else value
         if isinstance(exported, np.ndarray):
-            sources.append((exported, value))
+            sources[id(exported)] = (exported, value)
         return exported
 
     def adopt(value: Any) -> Any:
-        for exported, original in sources:
-            if value is exported:
-                return original
+        if id(value) in sources:
+            return sources[id(value)][1]
         if type(value) is not np.ndarray or value.dtype not in _core.dtypes:
             return value
         # A copy is Twinfold's own, so that the work that follows can fuse again.
-        is_view = any(np.may_share_memory(value, exported) for exported, _ in sources)
-        return _core.asarray(value, None, None, not is_view)
+        owner = _owner_of(value)
+        return _core.asarray(value, None, None, owner.base is None and id(owner) not in owners)
 
     map_leaves(check, (args, kwargs))
     note(what, "write it with functions that Twinfold has, or move it out of the fused function")
     args, kwargs = map_leaves(export, (args, kwargs))
+    owners = {id(_owner_of(exported)) for exported, _ in sources.values()}
     return map_leaves(adopt, function(*args, **kwargs))
 
 
-def _accepts(function: Callable[..., Any], args: Any, kwargs: Any) -> bool:
+def _objection(function: Callable[..., Any], args: Any, kwargs: Any) -> TypeError | None:
     try:
         inspect.signature(function).bind(*args, **kwargs)
-    except TypeError:
-        return False
-    return True
+    except TypeError as error:
+        return error
+    return None
+
+
+def _plainest_form(function: Callable[..., Any], args: Any, kwargs: Any) -> tuple[Any, Any]:
+    """The same call without the arguments that repeat a default, and the rest by position where they can."""
+    try:
+        call = inspect.signature(function).bind(*args, **kwargs)
+    except (TypeError, ValueError):  # Before NumPy 2.4, functions in C have no signature.
+        return args, kwargs
+    for name, value in list(call.arguments.items()):
+        default = call.signature.parameters[name].default
+        if value is default or (isinstance(value, str) and value == default):
+            del call.arguments[name]
+    return call.args, call.kwargs
 
 
 def ours_or_numpy(
@@ -112,7 +132,11 @@ def ours_or_numpy(
     except UnsupportedError as error:
         what = f"this form of {name} ({error})"
     except TypeError:
-        if _accepts(ours, args, kwargs):
+        if not _objection(ours, args, kwargs):
             raise
-        what = f"this form of {name}"
+        plain_args, plain_kwargs = _plainest_form(theirs, args, kwargs)
+        objection = _objection(ours, plain_args, plain_kwargs)
+        if not objection:
+            return ours_or_numpy(name, ours, theirs, plain_args, plain_kwargs)
+        what = f"this form of {name} ({objection})"
     return run_in_numpy(what, theirs, *args, **kwargs)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import operator
 import warnings
@@ -129,9 +130,17 @@ def fill(x: Array, value: Any, /) -> None:
     x[...] = value
 
 
-def sort(x: Array, /, axis: int = -1, kind: str | None = None, *, stable: bool | None = True) -> None:
+def sort(
+    x: Array,
+    /,
+    axis: int = -1,
+    kind: str | None = None,
+    *,
+    descending: bool = False,
+    stable: bool | None = True,
+) -> None:
     """Sorts in place."""
-    x[...] = _sorting.sort(x, axis)
+    x[...] = _sorting.sort(x, axis, descending=descending)
 
 
 def conjugate(x: Array, /) -> Array:
@@ -205,6 +214,7 @@ _OF_BYTES = {"byteswap", "getfield", "setfield", "tobytes", "tofile", "view"}
 def _method(name: str) -> Callable[..., Any]:
     label, ours = f"the method {name}", _METHODS.get(name)
 
+    @functools.wraps(getattr(np.ndarray, name))
     def theirs(x: Any, /, *args: Any, **kwargs: Any) -> Any:
         return getattr(x, name)(*args, **kwargs)
 

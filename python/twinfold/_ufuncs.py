@@ -171,4 +171,9 @@ def array_ufunc(_: Array, ufunc: np.ufunc, method: str, /, *inputs: Any, **keywo
     ours, theirs = _implementation(ufunc, method), getattr(ufunc, method)
     if ours is None:
         return run_in_numpy(name, theirs, *inputs, **keywords)
-    return ours_or_numpy(name, ours, theirs, inputs, keywords)
+    result = ours_or_numpy(name, ours, theirs, inputs, keywords)
+    # ndarray.mean and var sum into `out`, and divide there only if they are handed an ndarray back.
+    is_ours = isinstance(result, Array) and not isinstance(result, np.ndarray)
+    if method == "reduce" and outputs and type(inputs[0]) is np.ndarray and is_ours:
+        return _core.to_numpy(result)
+    return result

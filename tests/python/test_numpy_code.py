@@ -4,10 +4,11 @@ import runpy
 
 import numpy as np
 import pytest
+import scipy.ndimage
 import scipy.special
 
 import twinfold as tw
-from support import ROOT, counting, run_python
+from support import ROOT, assert_same, counting, put, run_python
 
 WHOLE = runpy.run_path(ROOT / "bench/_programs.py")
 
@@ -122,6 +123,54 @@ def test_clip_takes_both_names_for_its_bounds_and_leaves_other_keywords_to_numpy
 def test_what_is_lacking_is_an_error_on_resident_data(gpu):
     with pytest.raises(TypeError, match="numpy.median"):
         np.median(tw.ones(3, device=gpu))
+    with pytest.raises(TypeError, match="sum .* 'axs'"):
+        tw.ones(3, device=gpu).sum(axs=0)
+
+
+@pytest.mark.skipif(np.lib.NumpyVersion(np.__version__) < "2.4.0", reason="methods have no signatures")
+@pytest.mark.parametrize(
+    "code",
+    [
+        "x.reshape(4, order='C')",
+        "x.astype(int, casting='unsafe')",
+        "np.take(x, [1], mode='raise', out=None)",
+        "np.concatenate([x, x], 1, out=None)",
+        "np.tile(x, reps=2)",
+        "np.sum(a=x, axis=1)",
+    ],
+)
+def test_a_default_or_a_name_that_only_numpy_has_stays_in_twinfold(code, gpu):
+    values = np.arange(4.0).reshape(2, 2)
+    assert_same(eval(code, {"np": np, "x": put(values, gpu)}), eval(code, {"np": np, "x": values}))
+
+
+@pytest.mark.filterwarnings("ignore::twinfold.FallbackWarning")
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x, _: np.polynomial.polynomial.polyval(x, [[1, 2], [3, 4]]),
+        lambda x, _: np.arange(6.0).reshape(3, 2).std(axis=0, out=x),
+        lambda x, mask: scipy.ndimage.binary_dilation(x > 1, output=mask),
+    ],
+)
+def test_code_that_tests_for_an_ndarray_finds_one_in_a_fused_function(function):
+    ours, theirs = ([np.array([1.0, 2.0]), np.zeros(2, bool)] for _ in range(2))
+    np.testing.assert_equal([tw.fuse(function)(*ours), ours], [function(*theirs), theirs])
+    assert not isinstance(tw.ones(2), np.ndarray)
+
+
+def test_an_ndarrays_mean_is_finished_in_an_array_of_twinfolds():
+    out = tw.zeros(2, device="cpu")
+    np.arange(6.0).reshape(3, 2).mean(axis=0, out=out)
+    assert out.tolist() == [2, 3]
+
+
+def test_what_numpy_gives_back_shares_memory_where_it_would():
+    x = tw.zeros((2, 2), device="cpu")
+    row, same = np.atleast_2d(x[0], x)
+    row += 1
+    assert same is x
+    assert x.tolist() == [[1, 1], [0, 0]]
 
 
 def test_scipy_and_scikit_learn_take_twinfold_arrays(kind):
