@@ -201,9 +201,12 @@ Array repeat(const Array& x, const Operand& counts, std::optional<std::int64_t> 
   const Array wide = astype(each->to_device(x.device()), int64), ends = cumulative_sum(wide);
   if (const auto least = min(minimum(wide, ends)).item<std::int64_t>(); least < 0)
     fail<ValueError>("repeat: a count, or their sum, is negative: {}", least);
-  const Array positions = searchsorted(ends, arange(ends[-1].scalar(), {.device = x.device()}), Side::right);
-  eval(positions);
-  return take(source, positions, axis);
+  // Each run's start is marked with its number. Of those that start together, the last is the one not empty.
+  const auto total = ends[-1].item<std::int64_t>();
+  const DType counter = std::in_range<std::int32_t>(each->size()) ? int32 : int64;
+  const Array marks = zeros(total + 1, {counter, x.device()});
+  marks.assign({ends - wide}, arange(each->size(), {counter, x.device()}));
+  return take(source, cumulative_max(marks[Slice{0, total}]), axis);
 }
 
 Array tile(const Array& x, const Dims& repetitions) {

@@ -12,6 +12,9 @@ namespace {
 
 /// Up to this many candidates, comparing with each is quicker than sorting them.
 constexpr std::int64_t few_candidates = 32;
+/// On a CPU, a table is quicker than comparing so many bytes, if there are enough elements to repay making
+/// it.
+constexpr std::int64_t least_tabled_bytes = 48, least_tabled_elements = 1 << 15;
 /// Up to this many entries, a table stays within the 64 MiB of scratch that any call may take.
 constexpr std::int64_t longest_table = 1 << 23;
 
@@ -70,12 +73,15 @@ Array searchsorted(const Array& sorted, const Operand& values, Side side,
 Array isin(const Operand& elements, const Operand& candidates) {
   return api::as_one_operation({elements, candidates}, [&] {
     const Array x = beside(elements, candidates), all = reshape(beside(candidates, elements), -1);
+    const bool repays_table = all.size() * itemsize(x.dtype()) >= least_tabled_bytes &&
+                              x.size() >= least_tabled_elements && engine::runs_on_cpu(x.device());
+    if (repays_table || all.size() > few_candidates)
+      if (std::optional<Array> found = look_up(x, all)) return *std::move(found);
     if (all.size() <= few_candidates) {
       Array found = zeros(x.shape(), {bool_, x.device()});
       for (std::int64_t i = 0; i < all.size(); ++i) found = found | (x == all[{i, ellipsis}]);
       return found;
     }
-    if (std::optional<Array> found = look_up(x, all)) return *std::move(found);
     const Array sorted = sort(all);
     return api::fetch(sorted, minimum(searchsorted(sorted, x), sorted.size() - 1)) == x;
   });

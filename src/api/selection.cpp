@@ -212,6 +212,11 @@ bool fill_by_mask(const Array& x, const Array& mask, const Array& source) {
   check_mask(mask, x.shape(), 0);
   const Shape rest_shape = from_axis(x.shape(), mask.ndim());
   if (!broadcasts_to("assign", source.shape(), rest_shape)) return false;
+  // A map would rewrite the long rows that are not picked too, and a CPU finds the others at once.
+  constexpr std::int64_t long_row_bytes = 128, least_size = 1 << 16;
+  if (element_count(rest_shape) * itemsize(x.dtype()) >= long_row_bytes && x.size() >= least_size &&
+      engine::runs_on_cpu(x.device()) && is_stored(x))
+    return false;
   x.assign(where(expand_dims(near(x, mask), axis_range(mask.ndim(), x.ndim())), source, x));
   return true;
 }

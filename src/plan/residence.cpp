@@ -20,6 +20,21 @@ struct Usage {
   int survivor = none;
 };
 
+/// The same elements, without the repeats that broadcasting and sliding windows make.
+Layout without_repeats(Layout layout) {
+  for (int axis = 0; axis < layout.rank(); ++axis) {
+    if (layout.strides[axis] == 0) layout.shape[axis] = 1;
+    for (int other = 0; other < layout.rank() && layout.shape[axis] > 1; ++other) {
+      const std::int64_t steps = layout.strides[other] / layout.strides[axis];
+      if (other == axis || steps * layout.strides[axis] != layout.strides[other] || steps < 1 ||
+          steps >= layout.shape[axis])
+        continue;
+      layout.shape[axis] += (std::exchange(layout.shape[other], 1) - 1) * steps;
+    }
+  }
+  return layout;
+}
+
 class Residence {
  public:
   Residence(const Problem& problem, const Link& link, Sweeps& sweeps, std::vector<BufferInfo>& buffers)
@@ -112,9 +127,10 @@ class Residence {
     };
     for (int i = usage.first; i <= usage.last; ++i) sweeps_[i].for_each_reference(redirect);
 
-    const Shape& shape = step.layout->shape;
+    const Layout distinct = without_repeats(*step.layout);
+    const Shape& shape = distinct.shape;
     const Reference on_host{
-        .buffer = buffer, .dtype = step.layout->dtype, .access = access_of({step.layout}, shape)};
+        .buffer = buffer, .dtype = distinct.dtype, .access = {0, broadcast_strides(distinct, shape)}};
     Reference on_device = on_host;
     redirect(on_device);
     if (!is_filled && step.form == graph::Form::stored)

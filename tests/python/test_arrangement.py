@@ -123,6 +123,8 @@ def test_sorting_is_stable_and_keeps_bits(dtype, device):
         assert_same(host(tw.argsort(x)), order)
         assert host(tw.sort(x)).tobytes() == np.take_along_axis(values, order, 1).tobytes()
         backwards = shape[1] - 1 - np.argsort(values[:, ::-1], stable=True)[:, ::-1]
+        nan_last = np.argsort(np.isnan(np.take_along_axis(values, backwards, 1)), stable=True)
+        backwards = np.take_along_axis(backwards, nan_last, 1)
         assert_same(host(tw.argsort(x, descending=True)), backwards)
         descending = host(tw.sort(x, descending=True))
         assert descending.tobytes() == np.take_along_axis(values, backwards, 1).tobytes()
@@ -393,3 +395,22 @@ def test_a_strided_operand_that_is_broadcast(dtype):
     rows, columns = data(1, (101, 1), "float32"), data(2, (307, 5), dtype)
     columns = guarded(swapped(columns))[::-1, 4]
     assert_same(tw.fuse(lambda a, b: a * b)(rows, columns), rows * columns)
+
+
+def test_a_mask_fills_long_rows():
+    values = data(1, (30, 11, 211))
+    x, mask = put(values, "cpu"), values[..., 0] > 0
+    for each in values, x:
+        each[mask] = values[0, 0].copy()
+        each[mask[:, 0]] = 5
+    assert_same(x, values)
+
+
+def test_isin_of_many_integers_among_a_few():
+    values, candidates = np.arange(-20_000, 20_000), np.array([-7, 0, 3, 3, 19_999, 12])
+    assert_same(tw.isin(put(values, "cpu"), candidates), np.isin(values, candidates))
+
+
+@pytest.mark.parametrize("counts", [[0, 0, 0], [0, 0, 2], [3, 0, 0], [1, 0, 700]])
+def test_repeat_passes_over_counts_of_zero(counts, device):
+    assert_same(tw.repeat(put([5, 6, 7], device), put(counts, device)), np.repeat([5, 6, 7], counts))

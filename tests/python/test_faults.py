@@ -52,7 +52,7 @@ def test_running_out_of_memory_at_any_point_loses_nothing(kind):
             return a
 
         steps = [lambda a: (a.T + a).sum(0) * a, np.sort, lambda a: a[a != 0], scatter]
-        steps += [lambda a: np.cumsum(a @ a[:, :32], 1), lambda a: symmetrize(a.copy())]
+        steps += [lambda a: np.cumsum(a.T @ a[:, :32], 1), lambda a: symmetrize(a.copy())]
         calls = [(lambda step=step: step(x), step(values)) for step in steps]
         read, write = tw.fuse(steps[0], device=device), tw.fuse(symmetrize, device=device)
         calls += [

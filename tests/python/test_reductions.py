@@ -138,6 +138,20 @@ def test_normal_product_and_softmax_rows(shape, device, fuse):
     assert_same(fuse(normalize)(tw, put(a, device)), normalize(reference, a))
 
 
+def test_a_long_chain_of_reductions_reuses_its_kernels(device):
+    def project(xp, x, basis):
+        for row in basis:
+            x = x - xp.sum(x * row) * row
+        return x
+
+    x, basis = data(1, 100), data(2, (40, 100)) / 64
+    for count in range(10, 40, 3):
+        with counting() as change:
+            ours = host(project(tw, put(x, device), list(put(basis[:count], device))))
+        assert_same(ours, project(reference, x, basis[:count]))
+        assert count < 16 or change["compiles"] + change["disk_hits"] == 0
+
+
 def test_vecdot_and_tensordot(device):
     a, b = data(1, (4, 5, 6)), data(2, (6, 5, 3))
     ours, other = put(a, device), put(b, device)

@@ -35,6 +35,19 @@ def test_streaming_gives_the_cpus_bits(function, gpu):
     assert_same(result, tw.fuse(function)(a, x))
 
 
+@pytest.mark.parametrize(
+    "code", ["windows(x, (3, 2))", "windows(x[::-1], 4, 0)[::2]", "broadcast(x, (2, 9, 5))"]
+)
+def test_an_argument_whose_elements_repeat_is_uploaded_without_the_repeats(code, gpu):
+    x = data(1, (9, 5))
+    view = eval(
+        code, {"x": x, "windows": np.lib.stride_tricks.sliding_window_view, "broadcast": np.broadcast_to}
+    )
+    with counting() as change:
+        assert_same(tw.fuse(lambda a: np.roll(a, 1, 0), device=gpu)(view), np.roll(view, 1, 0))
+    assert change["bytes_uploaded"] <= x.nbytes
+
+
 def test_writes_reach_a_memory_mapped_argument_even_when_they_overlap(gpu, tmp_path):
     def shift(a):
         a[1:] += a[:-1]
