@@ -5,6 +5,7 @@
 #include "api/arrays.hpp"
 #include "api/extremes.hpp"
 #include "api/reduce.hpp"
+#include "eval/placement.hpp"
 #include "twinfold/elementwise.hpp"
 
 namespace twinfold {
@@ -43,9 +44,22 @@ class Axes {
     return api::reduce(x, operation, axes_);
   }
   Array sum(const Array& x) const { return reduce(x, Operation::add); }
-  Array mean(const Array& x) const { return sum(x) / count(); }
+  /// In `dtype`.
+  Array sum(const Array& x, DType dtype) const {
+    return has_narrow_sum(x, dtype) ? as_dtype(sum(as_dtype(x, int32)), dtype) : sum(as_dtype(x, dtype));
+  }
+  Array mean(const Array& x, DType dtype) const { return sum(x, dtype) / count(); }
 
  private:
+  /// Whether 32 bits hold the sum exactly, as the dtype would. A CPU then adds twice as many at once.
+  bool has_narrow_sum(const Array& x, DType dtype) const {
+    constexpr std::int64_t least_size = 1 << 14, least_count = 16;
+    const int bits = x.dtype() == bool_ ? 0 : 8 * itemsize(x.dtype());
+    return itemsize(dtype) == 8 && !is_floating(x.dtype()) && bits <= 16 && x.size() >= least_size &&
+           count() >= least_count && count() < std::int64_t{1} << (31 - bits) &&
+           engine::runs_on_cpu(x.device());
+  }
+
   std::string_view name_;
   Shape shape_;
   Dims axes_;
@@ -63,6 +77,7 @@ Array reduction(std::string_view name, const Array& x, const ReductionOptions& o
 Array fold(std::string_view name, const Array& x, const ReductionOptions& options, Operation operation,
            DType dtype) {
   return reduction(name, x, options, [&](const Axes& axes) {
+    if (operation == Operation::add && dtype == accumulator_of(dtype)) return axes.sum(x, dtype);
     return as_dtype(axes.reduce(api::as_accumulated(x, dtype), operation), dtype);
   });
 }
@@ -81,7 +96,7 @@ Array extreme_position(std::string_view name, const Array& x, const ReductionOpt
 
 Array variance(const Array& x, const Axes& axes, double correction) {
   const DType wide = accumulator_of(real_dtype(x));
-  const Array mean = axes.mean(as_dtype(x, wide));
+  const Array mean = axes.mean(x, wide);
   return axes.sum(square(as_dtype(x, wide) - mean)) /
          std::max(static_cast<double>(axes.count()) - correction, 0.0);
 }
@@ -127,14 +142,13 @@ Array argmax(const Array& x, const ReductionOptions& options) {
 
 Array count_nonzero(const Array& x, const ReductionOptions& options) {
   return reduction("count_nonzero", x, options,
-                   [&](const Axes& axes) { return axes.sum(astype(as_dtype(x, bool_), int64)); });
+                   [&](const Axes& axes) { return axes.sum(as_dtype(x, bool_), int64); });
 }
 
 Array mean(const Array& x, const ReductionOptions& options) {
   const DType dtype = options.dtype.value_or(real_dtype(x));
-  return reduction("mean", x, options, [&](const Axes& axes) {
-    return as_dtype(axes.mean(as_dtype(x, accumulator_of(dtype))), dtype);
-  });
+  return reduction("mean", x, options,
+                   [&](const Axes& axes) { return as_dtype(axes.mean(x, accumulator_of(dtype)), dtype); });
 }
 
 Array var(const Array& x, const ReductionOptions& options, double correction) {

@@ -57,19 +57,26 @@ class SelectionSchedule {
     return team_sum(count.get());
   }
 
-  void move(Value position, Value place) {
+  /// So many adjacent elements.
+  void move(Value position, Value place, int lanes = 1) {
     const int bytes = itemsize(selection_.dtype), alignment = selection_.is_gpu ? bytes : 1;
-    const Value result = selection_.step == Step::move_positions
-                             ? position
-                             : builder_.load({selection_.dtype}, {values_ + position * bytes, alignment});
+    const Value result =
+        selection_.step == Step::move_positions
+            ? position + builder_.lane_numbers(int64, lanes)
+            : builder_.load({selection_.dtype, lanes}, {values_ + position * bytes, alignment});
     builder_.store(result, {results_ + place * bytes, alignment});
   }
 
-  /// Packs the lanes into a word, and visits its set bits.
+  /// Packs the lanes into a word, and visits its set bits, or moves them together if all are set.
   void move_alone(Value chunk, Value is_set, const ir::Variable& place) {
     const Value halves =
         convert(sum(convert(is_set, uint32) << (builder_.lane_numbers(uint32, lanes_) & 31), 32), uint64);
     const ir::Variable left(slice(halves, 0, 1) | slice(halves, 1, 1) << 32);
+    builder_.when((~left.get() == 0) & (place.get() + lanes_ <= total_), [&] {
+      move(chunk, place.get(), lanes_);
+      place.set(place.get() + lanes_);
+      left.set(0);
+    });
     builder_.loop_while([&] { return (left.get() != 0) & (place.get() < total_); },
                         [&] {
                           const Value bits = left.get();

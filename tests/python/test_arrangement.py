@@ -414,3 +414,10 @@ def test_isin_of_many_integers_among_a_few():
 @pytest.mark.parametrize("counts", [[0, 0, 0], [0, 0, 2], [3, 0, 0], [1, 0, 700]])
 def test_repeat_passes_over_counts_of_zero(counts, device):
     assert_same(tw.repeat(put([5, 6, 7], device), put(counts, device)), np.repeat([5, 6, 7], counts))
+
+
+@pytest.mark.parametrize("dtype", ["int8", "float64"])
+def test_a_mask_that_is_nearly_full(dtype):
+    values, mask = data(1, 1000, dtype), np.arange(1000) % 300 != 70
+    assert_same(put(values, "cpu")[mask], values[mask])
+    assert_same(tw.flatnonzero(put(mask, "cpu")), np.flatnonzero(mask))

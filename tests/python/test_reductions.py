@@ -68,6 +68,14 @@ def test_a_product_of_many_factors_near_one(device):
     assert_same(tw.prod(put(x, device), axis=1), reference.prod(x, axis=1))
 
 
+@pytest.mark.parametrize(("dtype", "count"), [("uint16", 2**15), ("int16", 2**15), ("uint8", 2**23)])
+def test_sums_of_narrow_integers_are_exact_on_both_sides_of_32_bits(dtype, count):
+    limits = np.iinfo(dtype)
+    for value, length in itertools.product((limits.min, limits.max), (count - 1, count, 2 * count + 1)):
+        x = tw.full(length, value, dtype=dtype, device="cpu")
+        assert (tw.sum(x).item(), tw.mean(x).item()) == (value * length, value)
+
+
 def test_a_sum_of_negative_zeros_is_positive(device):
     assert_same(tw.sum(put(np.float32([-0.0] * 5), device)), np.float32(0))
 
