@@ -421,3 +421,14 @@ def test_a_mask_that_is_nearly_full(dtype):
     values, mask = data(1, 1000, dtype), np.arange(1000) % 300 != 70
     assert_same(put(values, "cpu")[mask], values[mask])
     assert_same(tw.flatnonzero(put(mask, "cpu")), np.flatnonzero(mask))
+
+
+@pytest.mark.parametrize("axis", [0, 1, 2])
+@pytest.mark.parametrize("rows", [2, 3000])
+def test_many_stored_pieces_are_joined_as_they_are_at_the_line(rows, axis):
+    values = [data(seed, (rows, 3, 5), special=True) for seed in range(6)]
+    pieces = [put(each, "cpu") for each in values]
+    tw.eval(*pieces)
+    joined = tw.concat(pieces, axis)
+    pieces[1][...] = 0
+    assert_same(joined, np.concatenate(values, axis))
