@@ -6,6 +6,13 @@ from ._conversion import NUMBERS, asarray
 from ._core import Array, UnsupportedError
 
 
+def lone(out: Any) -> Any:
+    """NumPy takes an output by itself, or in a tuple."""
+    if isinstance(out, tuple):
+        (out,) = out
+    return out
+
+
 def as_target(out: Any) -> Array:
     """The memory of `out`, to be written to."""
     if isinstance(out, NUMBERS) or getattr(out, "is_scalar", False):
@@ -17,8 +24,7 @@ def deliver(result: Array, out: Any) -> Array:
     """`result`, or `out` once it holds the result."""
     if out is None:
         return result
-    if isinstance(out, tuple):
-        (out,) = out
+    out = lone(out)
     target = as_target(out)
     if (target.shape, target.dtype) != (result.shape, result.dtype):
         # NumPy's functions each have their own rule for a mismatch.

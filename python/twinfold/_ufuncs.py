@@ -14,7 +14,7 @@ from ._conversion import as_operands, asarray, is_operand
 from ._core import Array, UnsupportedError
 from ._fallback import ours_or_numpy, run_in_numpy
 from ._operations import ARITIES, FUNCTIONS, UFUNCS
-from ._output import as_target
+from ._output import as_target, lone
 
 _REDUCTIONS: dict[Any, Callable[..., Any]] = {
     np.add: _reduction.sum,
@@ -93,8 +93,7 @@ def call(
         inputs, out = inputs[:-1], inputs[-1]
     if len(inputs) != ARITIES[name]:
         raise TypeError(f"{name}: takes {ARITIES[name]} operands, not {len(inputs)}")
-    if isinstance(out, tuple):
-        (out,) = out
+    out = lone(out)
 
     target = None if out is None else as_target(out)
     *operands, mask, _ = as_operands((*inputs, where, 0 if target is None else target))
