@@ -64,17 +64,36 @@ Angle reduce_huge(Value a) {
           product(to_fraction(high, low, a.dtype()), constant_pair(a, half_pi_parts))};
 }
 
+/// Calls `visit` on the bits of one lane after another, with a mask for that lane.
+void lane_by_lane(Value bits, const std::function<void(Value lane, Value is_it)>& visit) {
+  ir::Builder& builder = bits.builder();
+  builder.loop(0, builder.constant(bits.dtype(), bits.lanes()), 1, [&](Value number) {
+    const Value is_it = builder.lane_numbers(bits.dtype(), bits.lanes()) == number;
+    Value lane = select(is_it, bits, 0);
+    while (lane.lanes() > 1) {
+      const int half = (lane.lanes() + 1) / 2;
+      lane = slice(lane, 0, half) | slice(lane, lane.lanes() - half, half);
+    }
+    visit(lane, is_it);
+  });
+}
+
 /// Infinity gives an r of NaN.
 Angle reduce(Value a) {
   const Angle moderate = reduce_moderate(a);
   const ir::Variable quadrant(moderate.quadrant), high(moderate.r.high), low(moderate.r.low);
   const Value is_large = a > by_precision(a, 0x1p17, 0x1p40);
+  const auto take = [&](const Angle& large, Value is_wanted) {
+    const Value applies = is_wanted & (a < infinity);
+    quadrant.set(select(applies, large.quadrant, quadrant.get()));
+    high.set(select(applies, large.r.high, high.get()));
+    low.set(select(applies, large.r.low, low.get()));
+  };
   const auto reduce_large = [&] {
-    const Angle large = reduce_huge(a);
-    const Value applies = is_large & (a < infinity);
-    quadrant.set(select(applies, large.quadrant, moderate.quadrant));
-    high.set(select(applies, large.r.high, moderate.r.high));
-    low.set(select(applies, large.r.low, moderate.r.low));
+    if (a.dtype() == float32) return take(reduce_huge(a), is_large);
+    // No processor multiplies vectors to 128 bits, and a loop spares compiling that for each lane.
+    lane_by_lane(number_bits(a, uint64),
+                 [&](Value bits, Value is_it) { take(reduce_huge(from_bits(bits)), is_large & is_it); });
   };
   a.builder().when(any_lane(is_large), reduce_large, {}, ir::Likelihood::rare);
   return {quadrant.get(), {high.get(), low.get()}};
