@@ -51,11 +51,20 @@ Array tensordot(const Array& a, const Array& b, const Dims& a_axes, const Dims& 
   if (!std::ranges::equal(left_axes, right_axes, matches))
     fail<ValueError>("tensordot: axes {} of shape {} do not match axes {} of shape {}", a_axes, a.shape(),
                      b_axes, b.shape());
-  // The product's axes are the rest of a's, the summed ones, then the rest of b's.
-  const int count = left_axes.size(), before = a.ndim() - count, after = b.ndim() - count;
-  const Dims summed = axis_range(before, a.ndim());
-  const Array left = expand_dims(moveaxis(a, left_axes, summed), axis_range(a.ndim(), a.ndim() + after));
-  return sum_of_products(left, moveaxis(b, right_axes, axis_range(0, count)), summed);
+  // The product's axes are the rest of a's, the summed ones as one, then the rest of b's.
+  const int count = left_axes.size(), before = a.ndim() - count;
+  return api::as_one_operation({a, b}, [&] {
+    const Array left = moveaxis(a, left_axes, axis_range(before, a.ndim())),
+                right = moveaxis(b, right_axes, axis_range(0, count));
+    Shape left_shape(std::span(left.shape().begin(), before)), right_shape = from_axis(right.shape(), count);
+    if (count > 0) {
+      left_shape.push_back(element_count(from_axis(left.shape(), before)));
+      right_shape.insert(0, left_shape.back());
+    }
+    const int rank = left_shape.size();
+    return sum_of_products(expand_dims(reshape(left, left_shape), axis_range(rank, rank + b.ndim() - count)),
+                           reshape(right, right_shape), axis_range(before, rank));
+  });
 }
 
 Array tensordot(const Array& a, const Array& b, int count) {

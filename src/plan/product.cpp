@@ -118,7 +118,10 @@ bool is_matrix_product(const Sweep& single, const Machine& machine) {
   const auto [longer, shorter] = factors_of(single);
   if (shorter.extent == 1) return false;
   const std::int64_t length = single.shape[single.outer_axis];
-  if (length < least_length || length * longer.extent * shorter.extent < least_work) return false;
+  // A GPU's tiles are too large for a stack of small products.
+  const std::int64_t work =
+      machine.is_gpu ? length * longer.extent * shorter.extent : element_count(single.shape);
+  if (length < least_length || work < least_work) return false;
   if (machine.is_gpu) return shorter.extent >= least_side;
   // A nest would sum across its lanes for each element of the result: 5 to 15 times as slow, for X @ W.
   const auto runs_along_sum = [&](const Read& read) {

@@ -83,9 +83,11 @@ void Sweep::sort_axes() {
     std::array<double, max_rank> votes{};
     const auto vote = [&](const Reference& reference, double weight) {
       const auto stride = [&](std::int64_t axis) { return std::abs(reference.access.strides[axis]); };
-      weight *= static_cast<double>(element_count(footprint(reference, shape)));
+      // A gather moves along the other axes too, and far.
+      const bool is_gathered = reference.detour == Detour::displaced;
+      weight *= static_cast<double>(element_count(is_gathered ? shape : footprint(reference, shape)));
       // A vector is read as well from either side, and only breaks ties.
-      if (std::ranges::count(reference.access.strides, 0) + 1 >= shape.size()) weight /= 16;
+      if (!is_gathered && std::ranges::count(reference.access.strides, 0) + 1 >= shape.size()) weight /= 16;
       int choice = none;
       for (int i = 0; i < left.size(); ++i)
         if (stride(left[i]) != 0 && (choice == none || stride(left[i]) <= stride(left[choice]))) choice = i;

@@ -166,7 +166,7 @@ def test_vecdot_and_tensordot(device):
     assert_same(tw.vecdot(ours, ours[0], axis=-2), reference.sum(a * a[0], axis=1))
     products = a[..., None] * b.transpose(1, 0, 2)
     for axes in ([1, 2], [1, 0]), np.array([[1, 2], [1, 0]]):
-        assert_same(tw.tensordot(ours, other, axes), reference.sum(products, axis=(1, 2)))
+        assert_same(tw.tensordot(ours, other, axes), reference.sum(products.reshape(4, 30, 3), axis=1))
     assert_same(tw.tensordot(ours, other, 1), reference.sum(a[..., None, None] * b, axis=2))
 
 
