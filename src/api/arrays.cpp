@@ -73,6 +73,11 @@ bool is_stored(const Array& x) {
   return !x.view().storage->current->is_pending();
 }
 
+bool is_stored_or_written(const Array& x) {
+  const graph::Lock lock;
+  return !x.view().storage->current->before_updates().is_pending();
+}
+
 void check_writable(std::string_view operation, const graph::View& view) {
   if (view.is_scalar)
     fail<TypeError>("{}: a scalar is a copy, and cannot be written to; assign to an index of its array",

@@ -38,6 +38,8 @@ void check_writable(std::string_view operation, const graph::View& view);
 
 /// Whether its elements are in memory, and not still a formula.
 bool is_stored(const Array& x);
+/// Or they will be once some writes are done.
+bool is_stored_or_written(const Array& x);
 
 /// An axis counted from 0, given one that may count from the end.
 int normalize_axis(std::string_view operation, std::int64_t axis, int rank);

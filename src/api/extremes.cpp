@@ -96,7 +96,7 @@ Array by_rows(const Array& x, Operation operation, int axis) {
 
 /// Those two need the elements at hand: stored, side by side, and not on their way through a GPU.
 bool is_at_hand(const Array& x, int axis) {
-  return x.size() > 0 && x.strides()[axis] == itemsize(x.dtype()) && is_stored(x) &&
+  return x.size() > 0 && x.strides()[axis] == itemsize(x.dtype()) && is_stored_or_written(x) &&
          (!x.device().is_cpu() || engine::runs_on_cpu(cpu));
 }
 
@@ -117,7 +117,7 @@ bool suits_blocks(const Array& x, int axis) {
 }  // namespace
 
 Array position_of_extreme(const Array& x, Operation operation, const Dims& axes) {
-  if (axes.size() > 1 && is_stored(x) && is_c_contiguous(*x.view().layout))
+  if (axes.size() > 1 && is_stored_or_written(x) && is_c_contiguous(*x.view().layout))
     return reshape(position_of_extreme(reshape(x, -1), operation, 0), Shape::filled(x.ndim(), 1));
   if (const int axis = axes.size() == 1 ? static_cast<int>(axes[0]) : -1; axis >= 0 && is_at_hand(x, axis)) {
     if (suits_rows(x, axis)) return by_rows(x, operation, axis);

@@ -20,7 +20,7 @@ constexpr int max_depth = 160;
 constexpr int max_pending = 4096;
 /// Both must be passed, so that a few large temporaries can still fuse.
 constexpr int max_retained_buffers = 4;
-constexpr std::int64_t max_retained_bytes = std::int64_t{256} << 20;
+constexpr std::int64_t max_retained_bytes = std::int64_t{64} << 20;
 
 /// Stores every pending value.
 void settle_backlog() {

@@ -53,9 +53,26 @@ void for_each_device(const Visit& visit, bool is_rehearsal = false) {
 
 void run(Snapshot& snapshot) { execute(snapshot, workspace.choice ? workspace.choice->timing : nullptr); }
 
+/// Brings along what would keep the intermediates, such as a sum of each step of a loop, unless that fails.
+void run_with_small_readers(Snapshot& snapshot) {
+  std::vector<Node*> more;
+  snapshot.find_small_readers(more);
+  if (more.empty()) return run(snapshot);
+  const Device device = snapshot.device();
+  try {
+    more.append_range(workspace.roots);
+    snapshot.take(more, device);
+    run(snapshot);
+  } catch (const std::exception&) {
+    if (!std::ranges::all_of(workspace.roots, &Node::is_pending)) throw;
+    snapshot.take(workspace.roots, device);
+    run(snapshot);
+  }
+}
+
 void attempt(std::span<Node* const> values) {
   workspace.queue.assign_range(values);
-  for_each_device(run);
+  for_each_device(run_with_small_readers);
 }
 
 /// After an attempt has failed, all that it was to store.
@@ -102,7 +119,7 @@ void settle(std::span<Node* const> values, std::span<Node* const> released) {
   workspace.queue.assign_range(values);
   graph::find_readers(released, workspace.queue);
   try {
-    for_each_device(run);
+    for_each_device(run_with_small_readers);
   } catch (const std::exception&) {
     const std::vector<Ref<Node>> nodes = unfinished();
     isolate(nodes, false);

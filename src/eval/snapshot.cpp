@@ -52,6 +52,25 @@ bool Snapshot::economise() {
   return true;
 }
 
+void Snapshot::find_small_readers(std::vector<Node*>& found) const {
+  constexpr std::int64_t least_bytes = 1 << 19, least_count = 3;
+  std::vector<Node*> orphans;
+  std::int64_t largest = 0;
+  for (Node* node : pending_) {
+    if (node->storage != nullptr || node->references <= node->notes.uses || node->is_overwritten ||
+        node->layout->extent.bytes() < least_bytes)
+      continue;
+    orphans.push_back(node);
+    largest = std::max(largest, node->layout->extent.bytes());
+  }
+  if (std::ssize(orphans) < least_count) return;
+  graph::find_readers(orphans, found);
+  std::erase_if(found, [&](const Node* reader) {
+    const bool is_small = reader->form == Form::update || 4 * reader->layout->extent.bytes() <= largest;
+    return !is_small || reader->notes.walk == walk_;
+  });
+}
+
 void Snapshot::note_device(const Node& node) {
   if (node.device.is_cpu()) return;
   if (has_gpu_arrays_ && node.device != device_)

@@ -15,6 +15,9 @@ class Snapshot {
   /// Has the plan count on less of the GPU's memory. False if it cannot do with less.
   bool economise();
 
+  /// Adds the cheap values that, if left pending, would keep many of the large intermediates in memory.
+  void find_small_readers(std::vector<graph::Node*>& found) const;
+
   Device device() const { return device_; }
 
   const plan::Problem& problem() const { return problem_; }

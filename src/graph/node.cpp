@@ -70,6 +70,15 @@ void set_storage(Node& node, Storage* storage, bool is_overwritten) {
   count_retained(node, 1);
 }
 
+void abandon(Node& current) {
+  set_storage(current, nullptr);
+  if (current.form != Form::update) return;
+  Node& first = current.before_updates();
+  count_retained(first, -1);
+  first.is_abandoned = true;
+  count_retained(first, 1);
+}
+
 Buffer Node::give_up_buffer() {
   count_retained(*this, -1);
   return std::exchange(buffer, {});

@@ -54,6 +54,8 @@ struct Node : Pooled<Node> {
   std::uint8_t input_count = 0;
   /// An update is based on it.
   bool is_overwritten = false;
+  /// And the storage that those updates were for is gone.
+  bool is_abandoned = false;
   /// An evaluation has computed it without storing it.
   bool was_computed = false;
   /// It was computed at its line, because it reads memory that others can touch.
@@ -94,7 +96,13 @@ struct Node : Pooled<Node> {
   /// Whether it has a buffer of Twinfold's own that only pending nodes keep. One that is being updated in
   /// place is still its array's.
   bool is_retained() const {
-    return storage == nullptr && buffer.memory.data() != nullptr && !is_overwritten;
+    return storage == nullptr && buffer.memory.data() != nullptr && (!is_overwritten || is_abandoned);
+  }
+  /// The version over which its pending updates will be written, or itself.
+  Node& before_updates() {
+    Node* node = this;
+    while (node->form == Form::update) node = node->inputs[0].node.get();
+    return *node;
   }
   std::span<Input> used_inputs() { return {inputs.data(), input_count}; }
 
@@ -126,5 +134,7 @@ const Backlog& backlog();
 
 /// For `Storage`, as it takes a node for its current version, or lets one go, perhaps for an update of it.
 void set_storage(Node& node, Storage* storage, bool is_overwritten = false);
+/// The same as it ends.
+void abandon(Node& current);
 
 }  // namespace twinfold::graph

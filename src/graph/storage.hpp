@@ -12,7 +12,7 @@ struct Storage : Pooled<Storage> {
   explicit Storage(Ref<Node> first) { set_current(std::move(first)); }
   Storage(const Storage&) = delete;
   Storage& operator=(const Storage&) = delete;
-  ~Storage() { set_storage(*current, nullptr); }
+  ~Storage() { abandon(*current); }
 
   void set_current(Ref<Node> version) {
     if (current) set_storage(*current, nullptr, /*is_overwritten=*/true);

@@ -40,7 +40,13 @@ std::vector<int> buffers_used_by(const Plan::Stage& stage) {
   return used;
 }
 
-/// Gives each new buffer a block, reusing that of a temporary of the same size whose last stage has passed.
+/// A result keeps its block, so it must fill more of it than a temporary.
+bool suits(const Plan::Block& block, const BufferInfo& wanted, bool is_result) {
+  const std::int64_t most = wanted.bytes + wanted.bytes / (is_result ? 16 : 1);
+  return block.is_on_host == wanted.is_on_host && block.bytes <= most && 2 * block.bytes >= wanted.bytes;
+}
+
+/// Gives each new buffer a block, reusing that of a temporary of about its size whose last stage has passed.
 void assign_blocks(const Problem& problem, std::span<const BufferInfo> buffers, Plan& plan) {
   const auto end = static_cast<int>(plan.stages.size());
   std::vector<int> last_use(buffers.size(), none);
@@ -61,12 +67,13 @@ void assign_blocks(const Problem& problem, std::span<const BufferInfo> buffers, 
       if (exists[buffer] || plan.block_of[buffer] != none) continue;
       const BufferInfo& wanted = buffers[buffer];
       const auto spare = std::ranges::find_if(plan.blocks, [&](const Plan::Block& block) {
-        return block.bytes == wanted.bytes && block.is_on_host == wanted.is_on_host &&
-               last_use[block.buffers.back()] < i;
+        return last_use[block.buffers.back()] < i && suits(block, wanted, last_use[buffer] == end);
       });
       plan.block_of[buffer] = static_cast<int>(spare - plan.blocks.begin());
       if (spare == plan.blocks.end()) plan.blocks.push_back({wanted.bytes, wanted.is_on_host, {}});
-      plan.blocks[plan.block_of[buffer]].buffers.push_back(buffer);
+      Plan::Block& block = plan.blocks[plan.block_of[buffer]];
+      block.bytes = std::max(block.bytes, wanted.bytes);
+      block.buffers.push_back(buffer);
     }
   }
 }

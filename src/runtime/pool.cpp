@@ -14,6 +14,7 @@ namespace twinfold::runtime {
 namespace {
 
 constexpr const char* limit_setting = "TWINFOLD_GPU_MEMORY_LIMIT";
+constexpr std::size_t host_allowance = 256 << 20;
 
 /// Rounds up to one of 16 sizes in each doubling, which wastes at most one part in 16.
 std::size_t size_class(std::size_t bytes) {
@@ -94,6 +95,8 @@ std::byte* Pool::take_new(std::size_t bytes) {
     if (bytes_in_use_ + bytes > limit_) return nullptr;
     account(reserved, 0);
     room = limit_ - bytes_in_use_;
+    most_in_use_ = std::max(most_in_use_, bytes_in_use_);
+    if (device_.is_cpu()) room = std::min(room, 2 * most_in_use_ + host_allowance);
   }
   std::byte* data = nullptr;
   const AtExit settle([&] {

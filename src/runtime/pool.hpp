@@ -9,7 +9,8 @@
 namespace twinfold::runtime {
 
 /// The blocks in use and in the cache never add up to more than the limit. The cache holds at most an eighth
-/// of the backend's capacity, and gives up its oldest blocks first.
+/// of the backend's capacity, and gives up its oldest blocks first. On the host, where freeing waits for
+/// nothing, it also makes way for a new block if it holds over twice what was ever in use, and 256 MiB.
 class Pool {
  public:
   static constexpr std::size_t max_cached_blocks = 1024;
@@ -48,6 +49,8 @@ class Pool {
   // Guarded by Lock::memory.
   std::size_t bytes_in_use_ = 0;
   std::size_t bytes_cached_ = 0;
+  /// As a new block was taken.
+  std::size_t most_in_use_ = 0;
   /// Oldest first. A loop finds what it just dropped within the last few entries, still in the CPU's cache.
   std::vector<Block> cache_;
 };

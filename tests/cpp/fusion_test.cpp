@@ -119,7 +119,7 @@ TEST(Recording, IsBoundedInRetainedBytes) {
     const Array fresh = ones_like(total);
     eval(fresh);
     total = total + fresh;
-    EXPECT_LE(stats().bytes_in_use - before, 12 * bytes);
+    EXPECT_LE(stats().bytes_in_use - before, 8 * bytes);
   }
   EXPECT_ELEMENTS(total[-1], 40);
 }
