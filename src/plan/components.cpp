@@ -47,10 +47,10 @@ void pack(Sweep& sweep, const Reference& element) {
 
 }  // namespace
 
-void pack_components(Sweep& sweep, int axis) {
+void pack_components(Sweep& sweep) {
   std::vector<Reference> elements;
   sweep.for_each_reference([&](Reference reference) {
-    const std::int64_t stride = reference.access.strides[axis], count = stride / itemsize(reference.dtype);
+    const std::int64_t stride = reference.access.strides.back(), count = stride / itemsize(reference.dtype);
     if (reference.buffer == none || reference.detour != Detour::no || count < 2 || count > most_components ||
         count * itemsize(reference.dtype) != stride)
       return;

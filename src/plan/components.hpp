@@ -6,8 +6,8 @@
 
 namespace twinfold::plan {
 
-/// Where references lie side by side, and fill each step along the axis between them, they become the
+/// Where references lie side by side, and fill each step along the last axis between them, they become the
 /// components of one. They may come of unrolling, or of a write to each column.
-void pack_components(Sweep& sweep, int axis);
+void pack_components(Sweep& sweep);
 
 }  // namespace twinfold::plan

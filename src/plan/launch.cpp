@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "plan/components.hpp"
 #include "plan/nest.hpp"
 #include "plan/parts.hpp"
 #include "plan/product.hpp"
@@ -25,6 +26,7 @@ std::vector<Launch> launches_of(Sweep sweep, const Machine& machine, std::vector
   shape_as_nest(sweep, machine);
   std::vector<Launch> launches;
   add_launches(copy_strided_operands(sweep, machine, buffers), machine, buffers, launches);
+  pack_components(sweep);
   const int columns = sweep.shape.size() - 1;
   const kernel::Sizes sizes{element_count(sweep.shape) / sweep.shape[columns] / sweep.shape[columns - 1],
                             sweep.shape[columns - 1], sweep.shape[columns]};

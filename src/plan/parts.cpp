@@ -89,14 +89,16 @@ std::vector<Sweep> copy_strided_operands(Sweep& nest, const Machine& machine,
   // A GPU's launch costs as much as a great many loads.
   const std::int64_t elements = element_count(nest.shape),
                      least_elements = machine.is_gpu ? 1 << 24 : 1 << 13;
+  // The copies of components stay apart, so there must be room for them all.
+  if (elements < least_elements || !nest.fits()) return {};
   std::vector<Sweep> copies;
   for (Read& read : nest.reads) {
     Reference& source = read.source;
     const Shape shape = footprint(source, nest.shape);
     const std::int64_t bytes = itemsize(source.dtype), count = element_count(shape);
     if (source.buffer == none || source.detour != Detour::no ||
-        std::abs(source.access.strides.back()) <= bytes * source.components || elements < least_elements ||
-        elements < least_uses * count || count * bytes > most_bytes)
+        std::abs(source.access.strides.back()) <= bytes || elements < least_uses * count ||
+        count * bytes > most_bytes)
       continue;
     Reference dense = source;
     dense.buffer = static_cast<int>(buffers.size());

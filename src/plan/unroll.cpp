@@ -94,8 +94,9 @@ std::optional<Sweep> unroll_rest(Sweep sweep, std::int64_t positions, const Mach
       return {};
     sweep = unroll(sweep, last);
   }
-  pack_components(sweep, sweep.shape.size() - 1);
-  return sweep.fits() ? std::optional(std::move(sweep)) : std::nullopt;
+  Sweep packed = sweep;
+  pack_components(packed);
+  return packed.fits() ? std::optional(std::move(sweep)) : std::nullopt;
 }
 
 }  // namespace
@@ -104,13 +105,11 @@ void unroll_short_axes(Sweep& sweep, const Machine& machine) {
   if (sweep.shape.empty()) return;
   const bool reduces = sweep.inner_axis != none;
   const int first = reduces ? sweep.inner_axis : sweep.shape.size() - 1;
-  if (repays_unrolling(sweep, first, machine)) {
-    const std::int64_t positions = reduces ? 1 : sweep.shape[first];
-    sweep = unroll(sweep, first);
-    // A GPU's threads share a short row well enough, and have no registers to spare.
-    if (!machine.is_gpu) sweep = unroll_rest(sweep, positions, machine).value_or(sweep);
-  }
-  pack_components(sweep, sweep.inner_axis != none ? sweep.inner_axis : sweep.shape.size() - 1);
+  if (!repays_unrolling(sweep, first, machine)) return;
+  const std::int64_t positions = reduces ? 1 : sweep.shape[first];
+  sweep = unroll(sweep, first);
+  // A GPU's threads share a short row well enough, and have no registers to spare.
+  if (!machine.is_gpu) sweep = unroll_rest(sweep, positions, machine).value_or(sweep);
 }
 
 }  // namespace twinfold::plan
