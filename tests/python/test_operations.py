@@ -66,6 +66,8 @@ ORACLE = {
     "minimum": reference.minimum,
     # Some versions of NumPy give x for float16 zeros.
     "nextafter": lambda x, y: np.where(x == y, y, np.nextafter(x, y)).astype(np.nextafter(x, y).dtype),
+    # Before 2.6, NumPy refuses bools.
+    "positive": np.copy,
     "reciprocal": reciprocal,
     "round": lambda x: np.rint(x) if x.dtype.kind == "f" else x,
     "where": np.where,
