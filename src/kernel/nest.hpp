@@ -54,6 +54,18 @@ struct Term {
   friend bool operator==(const Term&, const Term&) = default;
 };
 
+/// For each term, the longest chain of reductions along the row that must end before it is known.
+inline std::vector<int> count_passes(const std::vector<Term>& terms) {
+  std::vector<int> passes;
+  for (const Term& term : terms) {
+    int before = 0;
+    for (const int input : term.inputs)
+      if (input != Term::none) before = std::max(before, passes[input]);
+    passes.push_back(before + (term.kind == Term::Kind::reduce ? 1 : 0));
+  }
+  return passes;
+}
+
 /// What the code may assume of a stride.
 enum class Stride : std::uint8_t { zero, unit, reverse, any };
 

@@ -1,6 +1,7 @@
 #include "kernel/terms.hpp"
 
 #include <algorithm>
+#include <ranges>
 
 #include "core/fail.hpp"
 #include "kernel/tree.hpp"
@@ -36,16 +37,13 @@ std::vector<Value> Site::branch(std::span<const ir::Type> types,
 
 Terms::Terms(const Nest& nest, std::span<const Cursor> cursors, std::span<const Value> scalars)
     : nest_(&nest), cursors_(cursors), scalars_(scalars), values_(nest.terms.size()) {
-  for (const Term& term : nest.terms) {
-    Facts facts;
-    if (term.has_operand()) facts.spread = spread_of(nest.operands[term.source]);
+  for (const auto& [term, passes] : std::views::zip(nest.terms, count_passes(nest.terms))) {
+    Spread own = term.has_operand() ? spread_of(nest.operands[term.source]) : Spread{};
     for (const int input : term.inputs)
-      if (input != Term::none)
-        facts = {facts.spread | spread(input), std::max(facts.passes_before, passes_before(input))};
+      if (input != Term::none) own = own | spread(input);
     // What lies outside the tile must be masked by row as well.
-    if (term.kind == Term::Kind::fetch) facts.spread.by_row |= facts.spread.by_column;
-    if (term.kind == Term::Kind::reduce) facts = {{.by_row = true}, facts.passes_before + 1};
-    facts_.push_back(facts);
+    if (term.kind == Term::Kind::fetch) own.by_row |= own.by_column;
+    facts_.push_back({term.kind == Term::Kind::reduce ? Spread{.by_row = true} : own, passes});
   }
 }
 

@@ -10,23 +10,12 @@ namespace {
 /// Each pass over a row repeats the work of those before it, in time and in code.
 constexpr int most_passes = 3;
 
-/// The longest chain of reductions along a row.
-int passes_of(const Sweep& sweep) {
-  std::vector<int> passes;
-  for (const Term& term : sweep.terms) {
-    int before = 0;
-    for (const int input : term.inputs)
-      if (input != none) before = std::max(before, passes[input]);
-    passes.push_back(before + (term.kind == Term::Kind::reduce ? 1 : 0));
-  }
-  return std::ranges::max(passes);
-}
-
 /// Whether a machine can run the sweep's reductions well, in the roles that they have.
 bool has_good_roles(const Sweep& sweep, const Machine& machine) {
   const int axis = sweep.inner_axis;
   if (axis == none || sweep.can_unroll(axis, machine)) return true;
-  if (axis != sweep.shape.size() - 1 || axis == sweep.outer_axis || passes_of(sweep) > most_passes)
+  if (axis != sweep.shape.size() - 1 || axis == sweep.outer_axis ||
+      std::ranges::max(kernel::count_passes(sweep.terms)) > most_passes)
     return false;
   const std::int64_t columns = sweep.shape[axis];
   if (sweep.outer_axis == none)
